@@ -1,0 +1,14 @@
+/* Query definitions from JSON. */
+#pragma once
+
+#include "engine/query/plan.h"
+
+enum {
+    MAX_DEFINITION_BYTES = 256 * 1024
+};
+
+/* Reads, checks and compiles a definition. The `status` and `generation` that a GET adds are ignored. */
+Plan *definition_compile(Bytes text, Error *error);
+/* The same for one that need not give its name or stream, as with PUT, a preview or an offline run. Each default may
+ * be NULL, which makes the field required. */
+Plan *definition_compile_with(Bytes text, const char *default_name, const char *default_stream, Error *error);

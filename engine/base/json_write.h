@@ -1,0 +1,12 @@
+/* Writes JSON text exactly: integers in full, floats in the shortest form that reads back the same. */
+#pragma once
+
+#include "engine/base/time.h"
+#include "engine/base/value.h"
+
+/* Quoted and escaped; the text must be UTF-8. */
+void json_write_string(Buffer *out, Bytes text);
+void json_write_int(Buffer *out, int64_t number);
+void json_write_value(Buffer *out, Value value);
+/* A quoted RFC 3339 time, or null for TIME_NONE and TIME_NEVER. */
+void json_write_time(Buffer *out, Millis time);

@@ -1,0 +1,127 @@
+/* The open windows of one query: events go in, the watermark moves, firings come out.
+ *
+ * Nothing here reads a clock or knows of sources or feeds. The firings, and their order, depend only on the calls
+ * made, and are the same after a save and a load. */
+#pragma once
+
+#include "engine/aggregate/aggregates.h"
+#include "engine/base/key.h"
+#include "engine/event/zone.h"
+
+enum {
+    MAX_WINDOWS_PER_EVENT = 100000
+};
+
+typedef enum {
+    WINDOW_NONE,
+    WINDOW_TUMBLING,
+    WINDOW_SLIDING,
+    WINDOW_CUMULATING,
+    WINDOW_SESSION,
+    WINDOW_COUNT,
+    WINDOW_GLOBAL,
+} WindowType;
+
+/* A length that may follow a calendar. One member is set, the one for the unit in which it was written. */
+typedef struct {
+    Millis millis;
+    int64_t days;   /* 24 hours each without a zone */
+    int64_t weeks;  /* from Monday in a zone; without one aligned to the epoch, like any other length */
+    int64_t months; /* a year is 12 */
+} Period;
+
+/* Members that do not apply are zero. */
+typedef struct {
+    WindowType type;
+    Period size;
+    Period slide; /* a cumulating window's step too */
+    Millis offset;
+    Millis fill;
+    Millis gap, max_size;
+    uint64_t count_size, count_slide;
+} WindowShape;
+
+typedef struct {
+    WindowShape shape;
+    const Zone *zone;
+    const Aggregates *aggregates;
+    Millis allowed_lateness;
+    uint64_t trigger_count; /* or 0 */
+    bool trigger_when;      /* ask the sink after each event */
+    bool purge;
+    bool final_only; /* no firing but one, on time, as a window closes */
+} WindowRules;
+
+/* Refuses shapes and combinations that cannot work; the error points into the definition, as in /window/slide. */
+bool window_rules_check(const WindowRules *rules, Error *error);
+
+typedef struct {
+    Millis start, end; /* both TIME_NONE for count and global windows */
+} Interval;
+
+typedef enum {
+    TIMING_EARLY,
+    TIMING_ON_TIME,
+    TIMING_LATE
+} Timing;
+
+typedef struct {
+    const Key *key;
+    Interval window;
+    Timing timing;
+    bool final; /* the firing also closed or purged the window, or it is a count window's */
+    /* The windows of this key whose last firing this one supersedes: itself, or the sessions merged into it. It may
+     * name a window that never fired. */
+    const Interval *supersedes;
+    size_t supersedes_count;
+} Firing;
+
+/* Called from within the functions below; what it is given lasts for the call. */
+typedef struct {
+    /* states[i] is the aggregate state of firings[i]. A large firing comes in many bounded calls. */
+    void (*fired)(void *context, const Firing *firings, void *const *states, size_t count);
+    /* The row entered no window and is past the allowed lateness. */
+    void (*late)(void *context, uint32_t row);
+    bool (*when)(void *context, const Key *key, void *state);
+    void *context;
+} WindowSink;
+
+/* Columns, by row. */
+typedef struct {
+    const Key *keys;
+    const Millis *times;
+    const Millis *gaps; /* positive, for sessions with a gap per event; or NULL */
+    const AggregateInput *input;
+} WindowEvents;
+
+typedef struct Windows Windows;
+
+/* Cheap while empty. The rules have passed window_rules_check, and outlive the windows. */
+Windows *windows_new(const WindowRules *rules);
+void windows_free(Windows *windows);
+
+/* Adds the listed rows, in order, under the current watermark. */
+void windows_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count,
+                 const WindowSink *sink);
+/* Raises the watermark, firing in order of window end. */
+void windows_advance(Windows *windows, Millis watermark, const WindowSink *sink);
+/* Fires each open window that changed since it last fired, and leaves it open. */
+void windows_fire_changed(Windows *windows, const WindowSink *sink);
+/* Fires and closes partial count windows; nothing for other kinds. */
+void windows_close_partial(Windows *windows, const WindowSink *sink);
+
+/* Shows up to `limit` open windows, as they stand, to `sink->fired`. Changes no later firing. */
+void windows_list(Windows *windows, size_t limit, const WindowSink *sink);
+/* The lowest watermark at which something fires or closes, or TIME_NEVER. Constant time. */
+Millis windows_next_due(const Windows *windows);
+/* The lowest watermark that closes every open time window, or TIME_NONE. */
+Millis windows_closing_watermark(const Windows *windows);
+/* Whether windows_fire_changed may have anything to fire. Constant time. */
+bool windows_have_changes(const Windows *windows);
+uint64_t windows_open_count(const Windows *windows);
+/* Constant time. */
+size_t windows_bytes(const Windows *windows);
+
+void windows_save(const Windows *windows, Buffer *out);
+/* NULL, with the reader failed, if the bytes are not what windows_save wrote under these rules. */
+Windows *windows_load(const WindowRules *rules, Reader *reader);
