@@ -8,12 +8,17 @@
 
 #include <cJSON.h>
 
+enum {
+    JSON_MAX_NESTING = 256
+};
+
 typedef struct JsonPlace JsonPlace;
 struct JsonPlace {
     const cJSON *value; /* NULL if absent or null */
     const JsonPlace *parent;
     const char *name; /* within the parent, or NULL for an array's item */
     size_t index;
+    const cJSON *node; /* the value, a null too; NULL if absent */
 };
 
 /* One whole document in UTF-8, after a byte-order mark if there is one; for cJSON_Delete. */
@@ -21,8 +26,16 @@ cJSON *json_parse(Bytes text, Error *error);
 
 JsonPlace json_root(const cJSON *document);
 JsonPlace json_member(const JsonPlace *object, const char *name);
-/* Sets ERROR_INVALID pointing at the place, and returns false. */
+/* Walks an array or an object: for (item = json_first(&list); item.node; item = json_next(&item)). */
+JsonPlace json_first(const JsonPlace *container);
+JsonPlace json_next(const JsonPlace *item);
+
+/* Sets ERROR_INVALID pointing at the place, whose path also opens the detail, and returns false. */
 bool json_refuse(const JsonPlace *place, Error *error, const char *format, ...) __attribute__((format(printf, 3, 4)));
+/* The same for an error that is already set. */
+bool json_locate(const JsonPlace *place, Error *error);
+/* Refuses the value's type; `expected` is a phrase such as "a list of names". */
+bool json_refuse_type(const JsonPlace *place, const char *expected, Error *error);
 bool json_require(const JsonPlace *place, Error *error);
 
 /* An object whose members are all among `known` (ended by NULL), each once. Suggests the nearest for any other. */
