@@ -1,0 +1,33 @@
+/* The handlers that the route table names, by the file that holds them. */
+#pragma once
+
+#include "api/exchange.h"
+
+/* health.c */
+void get_health(Exchange *exchange);
+
+/* queries.c */
+void list_queries(Exchange *exchange);
+void post_query(Exchange *exchange);
+void get_query(Exchange *exchange);
+void put_query(Exchange *exchange);
+void delete_query(Exchange *exchange);
+void get_windows(Exchange *exchange);
+
+/* streams.c */
+void list_streams(Exchange *exchange);
+void get_stream(Exchange *exchange);
+void put_stream(Exchange *exchange);
+void delete_stream(Exchange *exchange);
+void get_events(Exchange *exchange);
+
+/* input.c */
+void post_events(Exchange *exchange);
+void note_refused_events(Exchange *exchange, const Error *cause);
+void post_watermark(Exchange *exchange);
+void post_flush(Exchange *exchange);
+void post_fire(Exchange *exchange);
+
+/* feeds.c */
+void get_results(Exchange *exchange);
+void get_late(Exchange *exchange);

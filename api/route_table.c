@@ -1,0 +1,36 @@
+#include "api/handlers.h"
+#include "api/routes.h"
+
+#include <glib.h>
+
+/* Searched in order, so the busiest come first. */
+static const Route routes[] = {
+    {"POST", "/v1/streams/{stream}/events", post_events, .right = RIGHT_INGEST, .body = BODY_EVENTS,
+     .parameters = {"source", "wait", "hold"}, .refused = note_refused_events},
+    {"GET", "/v1/queries/{query}/results", get_results, .right = RIGHT_READ, .parameters = {"after", "limit", "wait"}},
+    {"GET", "/v1/queries/{query}/late", get_late, .right = RIGHT_READ, .parameters = {"after", "limit", "wait"}},
+
+    {"GET", "/v1/queries", list_queries, .right = RIGHT_READ},
+    {"POST", "/v1/queries", post_query, .right = RIGHT_MANAGE},
+    {"GET", "/v1/queries/{query}", get_query, .right = RIGHT_READ},
+    {"PUT", "/v1/queries/{query}", put_query, .right = RIGHT_MANAGE},
+    {"DELETE", "/v1/queries/{query}", delete_query, .right = RIGHT_MANAGE},
+    {"GET", "/v1/queries/{query}/windows", get_windows, .right = RIGHT_READ, .parameters = {"limit"}},
+    {"POST", "/v1/queries/{query}/flush", post_flush, .right = RIGHT_MANAGE},
+    {"POST", "/v1/queries/{query}/fire", post_fire, .right = RIGHT_MANAGE},
+
+    {"GET", "/v1/streams", list_streams, .right = RIGHT_READ},
+    {"GET", "/v1/streams/{stream}", get_stream, .right = RIGHT_READ},
+    {"PUT", "/v1/streams/{stream}", put_stream, .right = RIGHT_MANAGE},
+    {"DELETE", "/v1/streams/{stream}", delete_stream, .right = RIGHT_MANAGE},
+    {"GET", "/v1/streams/{stream}/events", get_events, .right = RIGHT_READ, .parameters = {"limit"}},
+    {"POST", "/v1/streams/{stream}/watermark", post_watermark, .right = RIGHT_MANAGE, .parameters = {"source"}},
+
+    {"GET", "/healthz", get_health, .right = RIGHT_NONE},
+};
+
+const Route *route_table(size_t *count)
+{
+    *count = G_N_ELEMENTS(routes);
+    return routes;
+}
