@@ -1,4 +1,12 @@
-# `make` builds build/tidemark. SANITIZE=address,undefined or SANITIZE=thread builds in a folder of its own.
+# Each target first installs the packages that it needs.
+#
+#   make          builds build/tidemark
+#   make run      serves on 127.0.0.1:7171
+#   make test     runs test-unit (or unit-FOLDER), test-service and test-browser
+#   make lint     runs every static check, or those named in CHECKS; `make format` mends layout
+#   make fuzz     runs each tests/fuzz/NAME.c (or fuzz-NAME) for FUZZ_SECONDS
+#
+# SANITIZE=address,undefined or SANITIZE=thread builds and tests in a folder of its own.
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
@@ -6,20 +14,48 @@ PACKAGES := glib-2.0 libcjson libmicrohttpd libcurl libxxhash libzstd zlib
 
 OPTIMIZE ?= $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer,-O2)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror
-CPPFLAGS += -I. -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(shell pkg-config --cflags $(PACKAGES)))
+CPPFLAGS += -I. -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS))
 CFLAGS += -std=c17 -g -pthread $(OPTIMIZE) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 CXXFLAGS += -std=c++17 -g -pthread $(OPTIMIZE) $(WARNINGS)
-LDLIBS += $(shell pkg-config --libs $(PACKAGES)) -lsimdjson -lstdc++ -lm
+LDLIBS += $(PACKAGE_LIBS) -lsimdjson -lstdc++ -lm
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 LIBRARY_SOURCES := $(filter-out server/main.c,$(shell find engine api server -name '*.c' -o -name '*.cpp'))
 SUITES := $(sort $(patsubst tests/%/,%,$(dir $(wildcard tests/*/*_test.c))))
+FUZZERS := $(basename $(notdir $(wildcard tests/fuzz/*.c)))
+FUZZ_SECONDS ?= 10
+PYTHON ?= /usr/bin/python3
+TEST_ENVIRONMENT := G_SLICE=always-malloc TIDEMARK_BINARY=$(abspath $(BUILD)/tidemark)
 
-.PHONY: all clean test-unit
+.PHONY: all run test test-unit test-service test-browser lint format fuzz clean
 .SECONDARY:
 .SECONDEXPANSION:
 
 all: $(BUILD)/tidemark
+
+run: $(BUILD)/tidemark
+	$< serve
+
+clean:
+	rm -rf build
+
+# ---- Dependencies ----
+
+build/installed/%: scripts/dependencies package-lock.json
+	scripts/dependencies $*
+	@mkdir -p $(@D) && touch $@
+
+# Make brings an included file up to date before anything else, so the libraries are there by the first compilation.
+build/packages.mk: Makefile build/installed/build
+	@pkg-config --print-errors --exists $(PACKAGES)
+	@echo "PACKAGE_CFLAGS := $$(pkg-config --cflags $(PACKAGES))" >$@
+	@echo "PACKAGE_LIBS := $$(pkg-config --libs $(PACKAGES))" >>$@
+
+ifneq ($(MAKECMDGOALS),clean)
+include build/packages.mk
+endif
+
+# ---- The program ----
 
 $(BUILD)/obj/%.o: %.c
 	@mkdir -p $(@D)
@@ -33,24 +69,72 @@ $(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES))
 	@rm -f $@
 	$(AR) rcsT $@ $^
 
+$(BUILD)/tidemark: $(call objects,server/main.c) $(BUILD)/libtidemark.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+# ---- Tests ----
+
+$(call objects,$(filter-out tests/fuzz/%,$(wildcard tests/*/*.c))): | build/installed/test
+
 $(BUILD)/libsupport.a: $(call objects,$(wildcard tests/support/*.c))
 	@mkdir -p $(@D) && rm -f $@
 	$(AR) rcsT $@ $^
-
-$(BUILD)/tidemark: $(call objects,server/main.c) $(BUILD)/libtidemark.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 # One Criterion program for each folder of tests/ that holds a *_test.c.
 $(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c)) $(BUILD)/libsupport.a $(BUILD)/libtidemark.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
 
+# One after another, so that a parallel make does not mix their output.
+test: $(BUILD)/tidemark $(SUITES:%=$(BUILD)/tests/%)
+	$(MAKE) --no-print-directory --output-sync test-unit
+	$(MAKE) --no-print-directory test-service
+	$(MAKE) --no-print-directory test-browser
+
 test-unit: $(SUITES:%=unit-%)
 
 unit-%: $(BUILD)/tests/%
-	G_SLICE=always-malloc $<
+	$(TEST_ENVIRONMENT) $<
 
-clean:
-	rm -rf build
+test-service: $(BUILD)/tidemark | build/installed/test
+	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest --numprocesses=3
+
+test-browser: $(BUILD)/tidemark | build/installed/test
+	$(foreach file,$(wildcard tests/browser/*.test.js),$(TEST_ENVIRONMENT) node --test $(file) &&) true
+
+# ---- Fuzzing ----
+
+# libFuzzer needs clang, so these targets run in a make of their own.
+FUZZ_MAKE = $(MAKE) --no-print-directory CC=clang CXX=clang++ BUILD=build/fuzz SANITIZE=fuzzer-no-link,address,undefined
+
+fuzz: | build/installed/fuzz
+	+$(FUZZ_MAKE) $(FUZZERS:%=run-fuzzer-%)
+
+fuzz-%: | build/installed/fuzz
+	+$(FUZZ_MAKE) run-fuzzer-$*
+
+$(BUILD)/fuzzers/%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/libsupport.a $(BUILD)/libtidemark.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) -fsanitize=fuzzer $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
+
+$(BUILD)/obj/tests/fuzz/%.o: CFLAGS += -Wno-missing-prototypes
+
+# tests/fuzz/NAME.dict and tests/fuzz/seeds/NAME/ are used where they exist. A finding is saved beside the fuzzer.
+run-fuzzer-%: $(BUILD)/fuzzers/%
+	@mkdir -p $<.corpus
+	$(TEST_ENVIRONMENT) $< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$<- \
+	    $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $<.corpus $(wildcard tests/fuzz/seeds/$*) 2>$<.log \
+	    || { tail -n 60 $<.log; exit 1; }
+	@echo "fuzz $*: $$(tail -n 1 $<.log)"
+
+# ---- Static checks ----
+
+lint: | build/installed/lint
+	COMPILE_FLAGS='$(CPPFLAGS) $(WARNINGS)' scripts/lint $(CHECKS)
+
+format: | build/installed/lint
+	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
+	build/ruff/bin/ruff check --quiet --fix-only
+	build/ruff/bin/ruff format --quiet
 
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
