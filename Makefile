@@ -85,8 +85,11 @@ $(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c)) $(BUILD)/libsuppor
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
 
+$(BUILD)/model-player: $(call objects,tests/model/player.c) $(BUILD)/libtidemark.a
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
 # One after another, so that a parallel make does not mix their output.
-test: $(BUILD)/tidemark $(SUITES:%=$(BUILD)/tests/%)
+test: $(BUILD)/tidemark $(BUILD)/model-player $(SUITES:%=$(BUILD)/tests/%)
 	$(MAKE) --no-print-directory --output-sync test-unit
 	$(MAKE) --no-print-directory test-service
 	$(MAKE) --no-print-directory test-browser
@@ -96,7 +99,7 @@ test-unit: $(SUITES:%=unit-%)
 unit-%: $(BUILD)/tests/%
 	$(TEST_ENVIRONMENT) $<
 
-test-service: $(BUILD)/tidemark | build/installed/test
+test-service: $(BUILD)/tidemark $(BUILD)/model-player | build/installed/test
 	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest --numprocesses=3
 
 test-browser: $(BUILD)/tidemark | build/installed/test
