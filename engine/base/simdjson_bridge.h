@@ -20,6 +20,11 @@ char *write_integer(char *out, int64_t number);
 /* False unless the whole text is one number within a double's range. */
 bool read_float(const char *text, size_t length, double *number);
 
+/* Whether simdjson takes the text, which has 64 readable bytes after it, for one JSON value. It refuses a little that
+ * is JSON: numbers beyond 64 bits, and escapes of half a surrogate pair. */
+bool simdjson_accepts(const char *text, size_t length);
+bool is_utf8(const char *text, size_t length);
+
 #ifdef __cplusplus
 }
 #endif

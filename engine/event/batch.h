@@ -22,6 +22,8 @@ typedef struct {
 /* Reads one object, an array of objects, or objects one after another. The text is not changed, and must outlive the
  * batch. Returns NULL, with `line` set in the error, if any of it is malformed. Any thread. */
 Batch *batch_parse(Bytes text, FieldSet *fields, Error *error);
+/* The same without speculating on layouts: the reference that batch_parse is tested against. */
+Batch *batch_parse_plainly(Bytes text, FieldSet *fields, Error *error);
 void batch_free(Batch *batch);
 
 /* Appends an event without the white space between its tokens, so that it fits on one line. */

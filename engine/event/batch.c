@@ -1,0 +1,202 @@
+#include "engine/event/batch.h"
+
+#include "engine/base/simdjson_bridge.h"
+#include "engine/event/batch_fault.h"
+#include "engine/event/json_scan.h"
+#include "engine/event/json_text.h"
+#include "engine/event/layout_reader.h"
+
+#include <glib.h>
+
+enum {
+    FIRST_ROWS = 4,
+    ROW_GROWTH_MAX = 4096 /* a few short events at the start of a large body must not reserve gigabytes */
+};
+
+typedef struct {
+    Bytes body;
+    const char *end;
+    const FieldNode *root;
+    Layouts *layouts; /* NULL reads every event the general way */
+    size_t capacity;
+    Bytes *events;
+    Row row;
+    Error *error;
+} BatchReader;
+
+static void *grown_copy(Arena *arena, const void *rows, size_t size, size_t count, size_t capacity)
+{
+    void *copy = arena_alloc(arena, size * capacity);
+    return count ? memcpy(copy, rows, size * count) : copy;
+}
+
+/* The events up to `at` tell how many there will be, so the columns of a large batch are seldom moved. */
+static void add_rows(BatchReader *reader, const char *at)
+{
+    Row *row = &reader->row;
+    size_t count = row->index;
+    reader->capacity = FIRST_ROWS;
+    if (count) {
+        size_t expected = count * reader->body.length / (size_t)(at - reader->body.data);
+        reader->capacity = CLAMP(expected + expected / 8, count + count / 2, count * ROW_GROWTH_MAX);
+    }
+    reader->events = grown_copy(row->memory, reader->events, sizeof(Bytes), count, reader->capacity);
+    for (size_t slot = 0; slot < row->column_count; slot++)
+        row->columns[slot] =
+            grown_copy(row->memory, count ? row->columns[slot] : NULL, sizeof(Value), count, reader->capacity);
+}
+
+/* Reads an object of any layout. simdjson does not say where text goes wrong, and refuses some that is JSON, so the
+ * scanner looks again at what it refuses. */
+static const char *read_any_event(BatchReader *reader, const char *start)
+{
+    size_t depth;
+    const char *end = json_value_end(start, reader->end, &depth), *fault;
+    Bytes event = {start, (size_t)(end - start)};
+    bool accepted = depth <= MAX_NESTING && simdjson_accepts(event.data, event.length);
+    if (!accepted && !scan_value(start, reader->end, MAX_NESTING, &fault)) {
+        refuse_syntax(reader->body, start, fault, reader->error);
+        return NULL;
+    }
+    row_read_fields(&reader->row, reader->root, event);
+    return end;
+}
+
+/* Gives the start of what follows the event, or NULL with the error set. */
+static const char *read_event(BatchReader *reader, const char *start)
+{
+    if (*start != '{') {
+        refuse_item(reader->body, start, reader->error);
+        return NULL;
+    }
+    if (reader->row.index == reader->capacity)
+        add_rows(reader, start);
+    const char *end = reader->layouts ? layout_read_event(reader->layouts, start, reader->end, &reader->row) : NULL;
+    if (!end)
+        end = read_any_event(reader, start);
+    if (!end)
+        return NULL;
+    reader->events[reader->row.index++] = (Bytes){start, (size_t)(end - start)};
+    return skip_space(end, reader->end);
+}
+
+static const char *read_array(BatchReader *reader, const char *start)
+{
+    const char *end = reader->end, *at = skip_space(start + 1, end);
+    bool may_close = true;
+    while (at < end && *at != ']') {
+        at = read_event(reader, at);
+        if (!at)
+            return NULL;
+        may_close = at == end || *at != ',';
+        if (may_close)
+            break;
+        at = skip_space(at + 1, end);
+    }
+    if (may_close && at < end && *at == ']')
+        return skip_space(at + 1, end);
+    refuse_syntax(reader->body, start, at, reader->error);
+    return NULL;
+}
+
+/* Files that were joined end to end leave byte-order marks, and arrays, one after another. */
+static bool read_body(BatchReader *reader)
+{
+    static const char MARK[] = {'\xef', '\xbb', '\xbf'};
+    const char *at = skip_space(reader->body.data, reader->end);
+    while (at && at < reader->end) {
+        if (*at == MARK[0] && memcmp(at, MARK, sizeof MARK) == 0)
+            at = skip_space(at + sizeof MARK, reader->end);
+        else
+            at = *at == '[' ? read_array(reader, at) : read_event(reader, at);
+    }
+    return at != NULL;
+}
+
+static Batch *parse(Bytes text, FieldSet *fields, Layouts *layouts, Error *error)
+{
+    if (text.length == 0)
+        text.data = "";
+    if (!is_utf8(text.data, text.length)) {
+        refuse_encoding(text, error);
+        return NULL;
+    }
+    Arena memory = {0};
+    Batch *batch = arena_array(&memory, Batch, 1);
+    BatchReader reader = {.body = text,
+                          .end = text.data + text.length,
+                          .root = field_set_root(fields),
+                          .layouts = layouts,
+                          .error = error};
+    size_t column_count = field_set_count(fields);
+    reader.row = (Row){arena_array(&memory, Value *, column_count), column_count, .memory = &memory};
+    add_rows(&reader, text.data);
+    if (!read_body(&reader)) {
+        arena_free(&memory);
+        return NULL;
+    }
+    *batch =
+        (Batch){reader.row.index, reader.events, field_set_ref(fields), (const Value **)reader.row.columns, memory};
+    return batch;
+}
+
+Batch *batch_parse(Bytes text, FieldSet *fields, Error *error)
+{
+    return parse(text, fields, layouts_for(fields), error);
+}
+
+Batch *batch_parse_plainly(Bytes text, FieldSet *fields, Error *error)
+{
+    return parse(text, fields, NULL, error);
+}
+
+void batch_free(Batch *batch)
+{
+    if (!batch)
+        return;
+    field_set_unref(batch->fields);
+    Arena memory = batch->memory; /* the batch lies within it */
+    arena_free(&memory);
+}
+
+void event_write_minified(Buffer *out, Bytes event)
+{
+    if (event.length == 0)
+        return;
+    char *end = json_text_minify(event, buffer_reserve(out, event.length));
+    out->length = (size_t)(end - out->data);
+}
+
+typedef struct {
+    Buffer path;
+    Arena *arena;
+    const char **names;
+    size_t count, limit;
+} NameList;
+
+/* An array's first element stands for them all. */
+static void list_names(NameList *list, Bytes container)
+{
+    size_t parent_length = list->path.length;
+    JsonItems items = json_items_of(container);
+    while (list->count < list->limit && json_items_next(&items)) {
+        list->path.length = parent_length;
+        if (items.named)
+            field_path_append(&list->path, json_text_unescape(items.name, list->arena));
+        else
+            buffer_append_text(&list->path, "[0]");
+        list->names[list->count++] = arena_copy(list->arena, buffer_bytes(&list->path));
+        if (items.value.data[0] == '{' || items.value.data[0] == '[')
+            list_names(list, items.value);
+        if (!items.named)
+            break;
+    }
+}
+
+size_t event_field_names(Bytes event, Arena *arena, const char **names, size_t limit)
+{
+    NameList list = {.arena = arena, .names = names, .limit = limit};
+    list_names(&list, event);
+    buffer_free(&list.path);
+    return list.count;
+}
