@@ -19,15 +19,16 @@ typedef struct {
 /* Values that were no number where one was needed, for a query's warnings. */
 typedef struct {
     uint64_t count;
-    char first[160]; /* the first of them and where it was met, as in: "n/a" in sum(price) */
+    char first[160];     /* the first of them and where it was met, as in: "n/a" in sum(price) */
+    uint64_t too_costly; /* apart from those: values left null because a pattern or a text outgrew its limit */
 } NotNumbers;
 
 typedef struct {
     size_t count;
     const Value *const *columns;
-    const Millis *times; /* for event_time(), first and last */
-    Arena *scratch;      /* holds whatever evaluation makes */
-    NotNumbers *not_numbers;
+    const Millis *times;     /* for event_time(), first and last */
+    Arena *scratch;          /* holds whatever evaluation makes */
+    NotNumbers *not_numbers; /* or NULL */
 } Rows;
 
 /* With `name` given, a trailing "AS name" is allowed, and *name (the caller frees it) is that name or else the

@@ -1,0 +1,79 @@
+/* count_distinct, from the set of values seen. Two values are the same if they would be the same key.
+ *
+ * Stored form: their count, then each one's key as bytes. */
+#include "engine/aggregate/kept.h"
+#include "engine/base/key_table.h"
+
+#include <glib.h>
+
+typedef struct PART {
+    KeyTable *table; /* or NULL */
+} Distinct;
+
+static void insert(Distinct *distinct, const Key *key, size_t *heap_bytes)
+{
+    if (!distinct->table) {
+        distinct->table = heap_resize(NULL, 0, sizeof(KeyTable), heap_bytes);
+        key_table_init(distinct->table, 0);
+    }
+    *heap_bytes -= key_table_bytes(distinct->table);
+    key_table_insert(distinct->table, key);
+    *heap_bytes += key_table_bytes(distinct->table);
+}
+
+static uint32_t distinct_count(const Distinct *distinct)
+{
+    return distinct->table ? distinct->table->count : 0;
+}
+
+static void distinct_add(const Addition *addition)
+{
+    for (size_t i = 0; i < addition->count; i++) {
+        Value value = addition->values[addition->rows[i]];
+        if (value.type == VALUE_NULL)
+            continue;
+        Key key = key_of(value_bytes(value));
+        insert(addition_part(addition, i), &key, addition->heap_bytes);
+    }
+}
+
+static void distinct_merge(void *into, const void *from, size_t *heap_bytes)
+{
+    const Distinct *other = from;
+    for (uint32_t entry = 0; entry < distinct_count(other); entry++)
+        insert(into, key_table_key(other->table, entry), heap_bytes);
+}
+
+static void distinct_release(void *part, size_t *heap_bytes)
+{
+    Distinct *distinct = part;
+    if (!distinct->table)
+        return;
+    *heap_bytes -= key_table_bytes(distinct->table);
+    key_table_free(distinct->table);
+    heap_resize(distinct->table, sizeof(KeyTable), 0, heap_bytes);
+}
+
+static void distinct_save(const void *part, Buffer *out)
+{
+    const Distinct *distinct = part;
+    put_unsigned(out, distinct_count(distinct));
+    for (uint32_t entry = 0; entry < distinct_count(distinct); entry++)
+        put_bytes(out, key_bytes(key_table_key(distinct->table, entry)));
+}
+
+static void distinct_load(void *part, Reader *reader, size_t *heap_bytes)
+{
+    for (size_t left = get_count(reader); left > 0 && !reader->failed; left--) {
+        Key key = key_of(get_bytes(reader));
+        insert(part, &key, heap_bytes);
+    }
+}
+
+Value finish_count_distinct(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+{
+    return value_int(distinct_count(part));
+}
+
+const AccumulatorKind DISTINCT_VALUES = {sizeof(Distinct), CONVERT_TO_KEY,   false,         distinct_add,
+                                         distinct_merge,   distinct_release, distinct_save, distinct_load};

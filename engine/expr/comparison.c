@@ -1,0 +1,174 @@
+/* Comparisons, BETWEEN and IN. Where either side is a number both must be, or hold, one; all else compares as text. */
+#include "engine/expr/evaluation.h"
+
+#define ORDER_OF(left, right) ((Order)(1 << (((left) > (right)) + ((left) >= (right)))))
+
+enum {
+    LONGEST_SCANNED_LIST = 8
+};
+
+static Order mixed_order(const Site *site, Value left, Value right)
+{
+    if (left.type == VALUE_NULL || right.type == VALUE_NULL)
+        return ORDER_UNKNOWN;
+    if (value_is_number(left) || value_is_number(right)) {
+        left = site_number(site, left);
+        right = site_number(site, right);
+        if (left.type == VALUE_NULL || right.type == VALUE_NULL)
+            return ORDER_UNKNOWN;
+    } else if (left.type != right.type) {
+        left = value_text(text_of(left, NULL));
+        right = value_text(text_of(right, NULL));
+    }
+    int difference = value_compare(left, right);
+    return ORDER_OF(difference, 0);
+}
+
+static inline bool is_exact_as_double(Value value)
+{
+    const int64_t largest = (int64_t)1 << 53;
+    return value.type == VALUE_FLOAT ||
+           (value.type == VALUE_INT && value.integer >= -largest && value.integer <= largest);
+}
+
+static inline Order order_of(const Site *site, Value left, Value right)
+{
+    if (left.type == VALUE_INT && right.type == VALUE_INT)
+        return ORDER_OF(left.integer, right.integer);
+    if (!is_exact_as_double(left) || !is_exact_as_double(right))
+        return mixed_order(site, left, right);
+    double left_real = left.type == VALUE_INT ? (double)left.integer : left.real;
+    double right_real = right.type == VALUE_INT ? (double)right.integer : right.real;
+    return ORDER_OF(left_real, right_real);
+}
+
+/* As order_of, but ORDER_LESS may stand for any difference. */
+static inline Order equality_of(const Site *site, Value left, Value right)
+{
+    if (left.type == VALUE_TEXT && right.type == VALUE_TEXT)
+        return bytes_equal(value_bytes(left), value_bytes(right)) ? ORDER_EQUAL : ORDER_LESS;
+    return order_of(site, left, right);
+}
+
+static inline Value verdict(Order order, unsigned accepts)
+{
+    return order == ORDER_UNKNOWN ? value_null() : value_bool(order & accepts);
+}
+
+void compare_columns(Site site, Column left, Column right, unsigned accepts, Selection selection, Value *out)
+{
+    bool is_equality = accepts == ORDER_EQUAL || accepts == (ORDER_LESS | ORDER_GREATER);
+    for (size_t i = 0; i < selection.count; i++) {
+        size_t row = selected_row(selection, i);
+        Value first = column_at(left, row), second = column_at(right, row);
+        out[row] = verdict(is_equality ? equality_of(&site, first, second) : order_of(&site, first, second), accepts);
+    }
+}
+
+void evaluate_comparison(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
+{
+    Column left = evaluate(evaluation, node->operands[0], selection, out);
+    Value *work = borrow_column(evaluation);
+    Column right = evaluate(evaluation, node->operands[1], selection, work);
+    compare_columns((Site){evaluation, node, 0}, left, right, node->accepts, selection, out);
+    return_column(evaluation, work);
+}
+
+/* A subject that is no number is counted once, however many numbers it is compared with. */
+static inline bool fails_against(Value subject, Order order, Value other)
+{
+    return order == ORDER_UNKNOWN && value_is_number(other) && !value_is_number(subject);
+}
+
+void evaluate_between(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
+{
+    Site site = {evaluation, node, 0};
+    Column subjects = evaluate(evaluation, node->operands[0], selection, out);
+    Value *low_work = borrow_column(evaluation), *high_work = borrow_column(evaluation);
+    Column lows = evaluate(evaluation, node->operands[1], selection, low_work);
+    Column highs = evaluate(evaluation, node->operands[2], selection, high_work);
+    for (size_t i = 0; i < selection.count; i++) {
+        size_t row = selected_row(selection, i);
+        Value subject = column_at(subjects, row), low = column_at(lows, row), high = column_at(highs, row);
+        Order to_low = order_of(&site, subject, low);
+        bool is_counted = fails_against(subject, to_low, low) && value_is_number(high);
+        Order to_high = is_counted ? ORDER_UNKNOWN : order_of(&site, subject, high);
+        bool is_outside = (to_low == ORDER_LESS) | (to_high == ORDER_GREATER);
+        bool is_known = to_low != ORDER_UNKNOWN && to_high != ORDER_UNKNOWN;
+        out[row] = is_known || is_outside ? value_bool(!is_outside) : value_null();
+    }
+    return_column(evaluation, high_work);
+    return_column(evaluation, low_work);
+}
+
+/* The subject and the list are all numbers or all text. */
+static bool sorted_list_has(const Site *site, Value subject)
+{
+    const Value *list = site->node->sorted;
+    size_t count = site->node->count - 1;
+    while (count > LONGEST_SCANNED_LIST) {
+        size_t half = count / 2;
+        list += order_of(site, subject, list[half]) == ORDER_LESS ? 0 : half;
+        count -= half;
+    }
+    bool found = false;
+    for (size_t i = 0; i < count; i++)
+        found |= equality_of(site, subject, list[i]) == ORDER_EQUAL;
+    return found;
+}
+
+/* Settles the rows that the sorted list can, and returns the others: numbers to be found among text. */
+static Selection search_sorted(const Site *site, Column subjects, Selection selection, uint32_t *open_rows, Value *out)
+{
+    bool of_text = site->node->sorted[0].type == VALUE_TEXT;
+    size_t still_open = 0;
+    for (size_t i = 0; i < selection.count; i++) {
+        size_t row = selected_row(selection, i);
+        Value subject = column_at(subjects, row);
+        if (of_text && value_is_number(subject)) {
+            open_rows[still_open++] = (uint32_t)row;
+            continue;
+        }
+        if (of_text && subject.type != VALUE_TEXT && subject.type != VALUE_NULL)
+            subject = value_text(text_of(subject, NULL));
+        else if (!of_text && !value_is_number(subject))
+            subject = site_number(site, subject);
+        out[row] = subject.type == VALUE_NULL ? value_null() : value_bool(sorted_list_has(site, subject));
+    }
+    return (Selection){open_rows, still_open};
+}
+
+/* Compares with one item of the list, and returns the rows that are not found yet. */
+static Selection search_item(const Site *site, Column subjects, Column items, Selection selection, uint32_t *open_rows,
+                             Value *out)
+{
+    size_t still_open = 0;
+    for (size_t i = 0; i < selection.count; i++) {
+        size_t row = selected_row(selection, i);
+        Order order = equality_of(site, column_at(subjects, row), column_at(items, row));
+        if (order == ORDER_EQUAL || order == ORDER_UNKNOWN)
+            out[row] = verdict(order, ORDER_EQUAL);
+        open_rows[still_open] = (uint32_t)row;
+        still_open += order != ORDER_EQUAL;
+    }
+    return (Selection){open_rows, still_open};
+}
+
+void evaluate_in(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
+{
+    Site site = {evaluation, node, 0};
+    Value *subject_work = borrow_column(evaluation), *item_work = borrow_column(evaluation);
+    uint32_t *open_rows = borrow_column(evaluation);
+    Column subjects = evaluate(evaluation, node->operands[0], selection, subject_work);
+    if (node->sorted)
+        selection = search_sorted(&site, subjects, selection, open_rows, out);
+    for (size_t i = 0; i < selection.count; i++)
+        out[selected_row(selection, i)] = value_bool(false);
+    for (size_t item = 1; item < node->count && selection.count; item++) {
+        Column items = evaluate(evaluation, node->operands[item], selection, item_work);
+        selection = search_item(&site, subjects, items, selection, open_rows, out);
+    }
+    return_column(evaluation, open_rows);
+    return_column(evaluation, item_work);
+    return_column(evaluation, subject_work);
+}

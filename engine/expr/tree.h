@@ -1,0 +1,70 @@
+/* The compiled form of an expression, private to this folder.
+ *
+ * A run of operators of one precedence is a single node with many operands, so a tree's depth follows the nesting of
+ * its text, which is limited, and never its length. */
+#pragma once
+
+#include "engine/expr/expr.h"
+
+#include <glib.h>
+
+typedef struct Function Function;
+typedef struct Regex Regex;
+
+/* Each with its operands. */
+typedef enum {
+    NODE_CONSTANT,
+    NODE_COLUMN,
+    NODE_EVENT_TIME,
+    NODE_ARITHMETIC, /* two or more, joined by `signs` */
+    NODE_CONCAT,     /* two or more */
+    NODE_COMPARE,    /* left, right */
+    NODE_BETWEEN,    /* subject, low, high */
+    NODE_IN,         /* subject, then the list */
+    NODE_IS,         /* subject, compared with `constant`: null, true or false */
+    NODE_AND,        /* two or more */
+    NODE_OR,         /* two or more */
+    NODE_NOT,        /* one */
+    NODE_CASE,       /* pairs of WHEN and THEN, then ELSE */
+    NODE_CASE_OF,    /* subject, then as NODE_CASE */
+    NODE_COALESCE,   /* one or more */
+    NODE_CALL,       /* the arguments of `function` */
+} NodeKind;
+
+/* How two values compare. A comparison operator is the set of these that it accepts. */
+typedef enum {
+    ORDER_UNKNOWN = 0,
+    ORDER_LESS = 1,
+    ORDER_EQUAL = 2,
+    ORDER_GREATER = 4
+} Order;
+
+typedef struct Node {
+    NodeKind kind;
+    const struct Node *const *operands;
+    size_t count;
+    Bytes source; /* as written, for warnings */
+    Value constant;
+    int column;
+    unsigned accepts;    /* NODE_COMPARE: a set of Order */
+    const char *signs;   /* NODE_ARITHMETIC: signs[i] stands between operands i and i + 1 */
+    const Value *sorted; /* NODE_IN: the list in order, if it is all literal numbers or all literal text */
+    const Function *function;
+    const Regex *regex;
+} Node;
+
+struct Expr {
+    const Node *root;
+    Arena memory;
+    GPtrArray *regexes;
+    GPtrArray *inputs; /* of Expr: the arguments and filters of its aggregates */
+    GArray *columns;   /* of int: each column that it reads, once */
+};
+
+Expr *expr_new(void);
+/* A node in the expression's memory, with a copy of `operands`. */
+Node *node_new(Expr *expr, NodeKind kind, const Node *const *operands, size_t count);
+Node *node_new_constant(Expr *expr, Value constant);
+void node_set_column(Expr *expr, Node *node, int column);
+/* Sets `sorted` where the list of a NODE_IN allows. */
+void node_sort_list(Expr *expr, Node *node);
