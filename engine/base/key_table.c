@@ -52,6 +52,13 @@ static inline uint64_t *probe(const KeyTable *table, const Key *key, uint32_t ha
     }
 }
 
+/* A decrease is given as its two's complement. */
+static inline void charge(const KeyTable *table, size_t bytes)
+{
+    if (table->account)
+        *table->account += bytes;
+}
+
 static void resize(KeyTable *table, size_t slot_count)
 {
     uint64_t *old_slots = table->slots;
@@ -67,6 +74,7 @@ static void resize(KeyTable *table, size_t slot_count)
         table->slots[at & table->slot_mask] = old_slots[i];
     }
     g_free(old_slots);
+    charge(table, (slot_count - old_count) * sizeof *table->slots);
     table->capacity = (uint32_t)(slot_count * 3 / 4);
     table->entries = g_realloc_n(table->entries, table->capacity, table->entry_size);
 }
@@ -83,7 +91,9 @@ static uint32_t add_entry(KeyTable *table, const Key *key, uint32_t hash)
     if (key->size == KEY_IS_LONG) {
         owned.outside.data = g_memdup2(key->outside.data, key->outside.length);
         table->long_key_bytes += key->outside.length;
+        charge(table, key->outside.length);
     }
+    charge(table, table->entry_size);
     make_room(table);
     uint32_t entry = table->count++;
     *probe(table, &owned, hash) = make_slot(hash, entry);
@@ -102,6 +112,7 @@ static void release_key(KeyTable *table, const Key *key)
 {
     if (key->size == KEY_IS_LONG) {
         table->long_key_bytes -= key->outside.length;
+        charge(table, -(size_t)key->outside.length);
         g_free((void *)key->outside.data);
     }
 }
@@ -115,9 +126,10 @@ void key_table_free(KeyTable *table)
 {
     for (uint32_t entry = 0; table->long_key_bytes && entry < table->count; entry++)
         release_key(table, key_table_key(table, entry));
+    charge(table, -key_table_bytes(table));
     g_free(table->entries);
     g_free(table->slots);
-    *table = (KeyTable){.entry_size = table->entry_size};
+    *table = (KeyTable){.entry_size = table->entry_size, .account = table->account};
 }
 
 /* Entries past `count` have never been touched, or few of them have, so they are not resident. */
@@ -153,6 +165,13 @@ void key_table_insert_rows(KeyTable *table, const Key *keys, const uint32_t *row
     }
 }
 
+void key_tables_insert_rows(KeyTable *const *tables, const Key *keys, const uint32_t *rows, size_t count,
+                            uint32_t *entries)
+{
+    for (size_t i = 0; i < count; i++)
+        entries[i] = key_table_insert(tables[i], &keys[rows[i]]);
+}
+
 static uint64_t *slot_of_entry(const KeyTable *table, uint32_t entry)
 {
     const Key *key = key_table_key(table, entry);
@@ -176,6 +195,7 @@ void key_table_remove(KeyTable *table, uint32_t entry)
 {
     free_slot(table, (uint32_t)(slot_of_entry(table, entry) - table->slots));
     release_key(table, key_table_key(table, entry));
+    charge(table, -(size_t)table->entry_size);
     uint32_t last = --table->count;
     if (entry != last) {
         uint64_t *slot = slot_of_entry(table, last);

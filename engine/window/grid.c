@@ -122,6 +122,14 @@ bool grid_has_window(const Grid *grid, int64_t number)
     return window.start < window.end && (window.start != previous.start || window.end != previous.end);
 }
 
+/* On a calendar, a window that spans a day which its zone skipped is longer by that day. */
+int64_t grid_widest_slice(const Grid *grid)
+{
+    if (grid->steps)
+        return grid->steps;
+    return (grid->on_calendar ? 2 * (grid->size + DAY) : grid->size) / grid->slide + 1;
+}
+
 typedef enum {
     EDGE_START,
     EDGE_END

@@ -35,5 +35,7 @@ Slice grid_slice_at(const Grid *grid, Millis time);
 Interval grid_window(const Grid *grid, int64_t number);
 /* False for the numbers that a calendar leaves unused, such as the 31st step of April. */
 bool grid_has_window(const Grid *grid, int64_t number);
+/* No slice lies in more windows than this. */
+int64_t grid_widest_slice(const Grid *grid);
 /* The lowest number whose window ends after `time`. */
 int64_t grid_first_ending_after(const Grid *grid, Millis time);

@@ -84,6 +84,8 @@ typedef struct {
     void (*late)(void *context, uint32_t row);
     bool (*when)(void *context, const Key *key, void *state);
     void *context;
+    /* The window has closed, so its last firing, which was not final, now stands for good. May be NULL. */
+    void (*closed)(void *context, const Key *key, Interval window);
 } WindowSink;
 
 /* Columns, by row. */
@@ -112,7 +114,7 @@ void windows_close_partial(Windows *windows, const WindowSink *sink);
 
 /* Shows up to `limit` open windows, as they stand, to `sink->fired`. Changes no later firing. */
 void windows_list(Windows *windows, size_t limit, const WindowSink *sink);
-/* The lowest watermark at which something fires or closes, or TIME_NEVER. Constant time. */
+/* The lowest watermark at which something fires or closes, or TIME_NEVER. Visits no key. */
 Millis windows_next_due(const Windows *windows);
 /* The lowest watermark that closes every open time window, or TIME_NONE. */
 Millis windows_closing_watermark(const Windows *windows);

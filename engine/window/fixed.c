@@ -1,0 +1,414 @@
+/* Tumbling, sliding and cumulating windows.
+ *
+ *          closed          |  fired, open for stragglers  |  not fired
+ *     ---------------------+------------------------------+------------------> window numbers
+ *                     first_open                       unfired
+ *
+ * The plain form is a pane of tallies for each window, and it serves every window that has fired. Those that have not
+ * are slices instead, where windows overlap and no trigger needs to see each window after each event.
+ *
+ * Saved as the panes, the slices and the keys to fill. */
+#include "engine/window/fill.h"
+#include "engine/window/slices.h"
+
+/* No window lies outside these, so a watermark beyond them means no more than they do. */
+#define EARLIEST_WATERMARK (TIME_MIN - 2 * DURATION_MAX)
+#define LATEST_WATERMARK (TIME_MAX + 4 * DURATION_MAX)
+
+enum {
+    ROUTE_COUNT = 64
+};
+
+typedef struct {
+    Windows base;
+    Grid grid;
+    int64_t first_open, unfired;
+    Millis still_until; /* a lower watermark moves neither of the two */
+    Slice recent;       /* spares a batch of one event the grid's arithmetic */
+    Panes panes;
+    Slices *slices; /* or NULL */
+    Fill *fill;     /* or NULL */
+} Fixed;
+
+/* What becomes of the events in one slice of time, under the current watermark. */
+typedef struct {
+    Interval span;
+    KeyTable *table; /* takes them in bulk, or NULL */
+    bool bulk_only;  /* nothing below applies */
+    bool missed;     /* they enter no window */
+    WindowRange one_by_one;
+    int64_t fill_window;
+    Millis fill_start;
+} Route;
+
+/* A cache of routes for one call. A time's place in it is about the number of its slice, found without dividing. */
+typedef struct {
+    Millis origin;
+    double per_slide, end_phase;
+    uint64_t known; /* a bit for each route */
+    Route routes[ROUTE_COUNT];
+} Router;
+
+static void follow_watermark(Fixed *fixed)
+{
+    const WindowRules *rules = fixed->base.rules;
+    Millis watermark = CLAMP(fixed->base.watermark, EARLIEST_WATERMARK, LATEST_WATERMARK);
+    fixed->first_open = grid_first_ending_after(&fixed->grid, watermark - closing_time(rules, 0));
+    fixed->unfired = grid_first_ending_after(&fixed->grid, watermark - firing_time(rules, 0));
+    fixed->still_until = MIN(closing_time(rules, grid_window(&fixed->grid, fixed->first_open).end),
+                             firing_time(rules, grid_window(&fixed->grid, fixed->unfired).end));
+}
+
+static void fixed_init(Windows *windows)
+{
+    Fixed *fixed = (Fixed *)windows;
+    const WindowRules *rules = windows->rules;
+    fixed->grid = grid_of(&rules->shape, rules->zone);
+    fixed->panes.type = &TALLY_PAYLOAD;
+    if (rules->shape.type != WINDOW_TUMBLING && !has_event_trigger(rules) && !rules->purge) {
+        slices_init(windows, fixed->slices = g_new(Slices, 1));
+        windows->bytes += sizeof(Slices);
+    }
+    if (rules->shape.fill) {
+        fill_init(windows, fixed->fill = g_new(Fill, 1));
+        windows->bytes += sizeof(Fill);
+    }
+    follow_watermark(fixed);
+}
+
+static void fixed_clear(Windows *windows)
+{
+    Fixed *fixed = (Fixed *)windows;
+    panes_clear(windows, &fixed->panes);
+    if (fixed->slices)
+        slices_clear(windows, fixed->slices);
+    if (fixed->fill)
+        fill_clear(windows, fixed->fill);
+    g_free(fixed->slices);
+    g_free(fixed->fill);
+}
+
+static KeyTable *open_window(Fixed *fixed, int64_t number)
+{
+    return &panes_open(&fixed->base, &fixed->panes, (WindowRange){number, number})->table;
+}
+
+/* The firing of a window, for any key. */
+static Firing firing_of(const Fixed *fixed, int64_t number, Timing timing)
+{
+    const WindowRules *rules = fixed->base.rules;
+    Interval window = grid_window(&fixed->grid, number);
+    bool may_have_fired = timing == TIMING_LATE || fixed->base.signalled || has_event_trigger(rules);
+    return (Firing){.window = window,
+                    .timing = timing,
+                    .final = rules->purge || window_is_closed(&fixed->base, window.end),
+                    .supersedes_count = may_have_fired && !rules->purge};
+}
+
+static bool contains(Interval span, Millis time)
+{
+    return time >= span.start && time < span.end;
+}
+
+/* Opens the pane that the route leads to, so an event must follow it. */
+static Route plan_route(Fixed *fixed, Millis time)
+{
+    if (!contains(fixed->recent.span, time))
+        fixed->recent = grid_slice_at(&fixed->grid, time);
+    Slice slice = fixed->recent;
+    Route route = {.span = slice.span, .one_by_one = {MAX(slice.first, fixed->first_open), slice.last}};
+    route.missed = route.one_by_one.first > slice.last;
+    bool in_bulk = fixed->slices || (slice.first == slice.last && !has_event_trigger(fixed->base.rules));
+    if (in_bulk && !route.missed && slice.last >= fixed->unfired) {
+        Panes *panes = fixed->slices ? &fixed->slices->waiting : &fixed->panes;
+        route.table = &panes_open(&fixed->base, panes, (WindowRange){slice.first, slice.last})->table;
+        route.one_by_one.last = fixed->unfired - 1;
+        route.bulk_only = route.one_by_one.first > route.one_by_one.last && !fixed->fill;
+    }
+    if (fixed->fill) {
+        route.fill_window = MAX(slice.last + 1, fixed->unfired);
+        route.fill_start = grid_window(&fixed->grid, route.fill_window).start;
+    }
+    return route;
+}
+
+static void router_init(Router *router, const Grid *grid)
+{
+    Millis offset = grid->shape->offset;
+    router->origin = offset + floor_divide(TIME_MIN - offset, grid->slide) * grid->slide;
+    router->per_slide = 1 / (double)grid->slide;
+    router->end_phase = 1 - (double)(grid->size % grid->slide) * router->per_slide;
+    router->known = 0;
+}
+
+static inline const Route *route_of(Fixed *fixed, Router *router, Millis time)
+{
+    double slides = ((double)(time - router->origin) + 0.5) * router->per_slide;
+    uint64_t place = (uint64_t)((int64_t)slides + (int64_t)(slides + router->end_phase)) % ROUTE_COUNT;
+    Route *route = &router->routes[place];
+    if (G_UNLIKELY(!(router->known >> place & 1) || !contains(route->span, time))) {
+        *route = plan_route(fixed, time);
+        router->known |= (uint64_t)1 << place;
+    }
+    return route;
+}
+
+static void add_to_window(Fixed *fixed, int64_t number, const WindowEvents *events, uint32_t row, Outbox *outbox)
+{
+    const Key *key = &events->keys[row];
+    KeyTable *table = open_window(fixed, number);
+    Tally *tally = tally_at(table, key_table_insert(table, key));
+    tally_add(&fixed->base, tally, events, row);
+    bool late = number < fixed->unfired;
+    if (late || trigger_fires(outbox, key, tally->fresh, tally->state)) {
+        Firing firing = firing_of(fixed, number, late ? TIMING_LATE : TIMING_EARLY);
+        firing.key = key;
+        tally_fire(outbox, &firing, tally);
+    }
+}
+
+/* Touches no table that takes rows in bulk, so those rows can wait. */
+static void add_one_by_one(Fixed *fixed, const Route *route, const WindowEvents *events, uint32_t row, Outbox *outbox)
+{
+    Millis time = events->times[row];
+    if (route->missed && event_is_late(&fixed->base, time)) {
+        outbox->sink->late(outbox->sink->context, row);
+        return;
+    }
+    for (int64_t number = route->one_by_one.first; number <= route->one_by_one.last; number++)
+        if (grid_has_window(&fixed->grid, number))
+            add_to_window(fixed, number, events, row, outbox);
+    if (fixed->fill)
+        fill_note(&fixed->base, fixed->fill, &events->keys[row], time, route->fill_window, route->fill_start);
+}
+
+static void add_run(Fixed *fixed, Router *router, const WindowEvents *events, const uint32_t *rows, size_t count,
+                    Outbox *outbox)
+{
+    Additions bulk;
+    KeyTable *tables[RUN_ROWS];
+    size_t bulk_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Route *route = route_of(fixed, router, events->times[rows[i]]);
+        tables[bulk_count] = route->table;
+        bulk.rows[bulk_count] = rows[i];
+        bulk_count += route->table != NULL;
+        if (!route->bulk_only)
+            add_one_by_one(fixed, route, events, rows[i], outbox);
+    }
+    uint32_t entries[RUN_ROWS];
+    key_tables_insert_rows(tables, events->keys, bulk.rows, bulk_count, entries);
+    bulk.count = 0;
+    for (size_t i = 0; i < bulk_count; i++)
+        additions_note(&bulk, tally_at(tables[i], entries[i]), bulk.rows[i]);
+    additions_apply(&fixed->base, &bulk, events);
+}
+
+static void fixed_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox)
+{
+    Fixed *fixed = (Fixed *)windows;
+    Router router;
+    router_init(&router, &fixed->grid);
+    for (size_t done = 0; done < count; done += RUN_ROWS)
+        add_run(fixed, &router, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+}
+
+/* The first window from `unfired` on that has something to fire, or NO_WINDOW. */
+static int64_t next_to_fire(const Fixed *fixed, int64_t unfired)
+{
+    int64_t to_fill = fixed->fill ? fill_next_window(fixed->fill, unfired) : NO_WINDOW;
+    const Pane *pane = fixed->slices ? NULL : panes_from(&fixed->panes, unfired);
+    int64_t occupied = fixed->slices ? slices_next_window(fixed->slices, unfired)
+                       : pane        ? pane->windows.first
+                                     : NO_WINDOW;
+    return MIN(to_fill, occupied);
+}
+
+/* Gives each key that is to be filled, and is not in the window, an empty state there. */
+static void fill_window(Fixed *fixed, int64_t number)
+{
+    const KeyTable *active = &fixed->fill->active;
+    fill_admit(&fixed->base, fixed->fill, number);
+    KeyTable *table = !fixed->slices && active->count ? open_window(fixed, number) : NULL;
+    for (uint32_t entry = 0; entry < active->count; entry++) {
+        const Key *key = key_table_key(active, entry);
+        if (!table)
+            slices_include(&fixed->base, fixed->slices, key, number);
+        else if (key_table_find(table, key) == KEY_ABSENT)
+            tally_at(table, key_table_insert(table, key))->fresh = 1; /* so that it is not taken for purged */
+    }
+    fill_pass(&fixed->base, fixed->fill, grid_window(&fixed->grid, number + 1).start);
+}
+
+static void fire_slices_on_time(Fixed *fixed, int64_t number, Outbox *outbox)
+{
+    Firing firing = firing_of(fixed, number, TIMING_ON_TIME);
+    SlicePass pass = {.window = number, .firing = grid_has_window(&fixed->grid, number) ? &firing : NULL};
+    if (pass.firing && !firing.final && fixed->slices->queues.count)
+        pass.kept = open_window(fixed, number);
+    slices_pass(fixed->slices, &pass, outbox);
+}
+
+static void fire_pane_on_time(Fixed *fixed, int64_t number, Outbox *outbox)
+{
+    Pane *pane = panes_from(&fixed->panes, number);
+    Firing firing = firing_of(fixed, number, TIMING_ON_TIME);
+    if (!grid_has_window(&fixed->grid, number)) {
+        panes_drop(&fixed->base, &fixed->panes, pane);
+        return;
+    }
+    for (uint32_t entry = 0; entry < pane->table.count; entry++) {
+        firing.key = key_table_key(&pane->table, entry);
+        if (!tally_is_purged(&fixed->base, tally_at(&pane->table, entry)))
+            tally_fire(outbox, &firing, tally_at(&pane->table, entry));
+    }
+    if (number < fixed->first_open)
+        (fixed->base.rules->purge ? panes_drop : panes_drop_emptied)(&fixed->base, &fixed->panes, pane);
+}
+
+/* Closes windows that fired under an earlier watermark, which are those below `fired_until`. */
+static void close_fired_panes(Fixed *fixed, int64_t fired_until, Outbox *outbox)
+{
+    bool reported = outbox->sink->closed && !fixed->base.rules->purge;
+    for (Pane *pane;
+         (pane = panes_first(&fixed->panes)) && pane->windows.first < MIN(fixed->first_open, fired_until);) {
+        Interval window = grid_window(&fixed->grid, pane->windows.first);
+        for (uint32_t entry = 0; reported && entry < pane->table.count; entry++)
+            outbox_report_closed(outbox, key_table_key(&pane->table, entry), window);
+        panes_drop(&fixed->base, &fixed->panes, pane);
+    }
+}
+
+static void fixed_advance(Windows *windows, Outbox *outbox)
+{
+    Fixed *fixed = (Fixed *)windows;
+    if (windows->watermark < fixed->still_until)
+        return;
+    int64_t number = fixed->unfired;
+    follow_watermark(fixed);
+    close_fired_panes(fixed, number, outbox);
+    for (; (number = next_to_fire(fixed, number)) < fixed->unfired; number++) {
+        if (fixed->slices)
+            slices_admit(windows, fixed->slices, number);
+        if (fixed->fill)
+            fill_window(fixed, number);
+        (fixed->slices ? fire_slices_on_time : fire_pane_on_time)(fixed, number, outbox);
+    }
+}
+
+/* Shows sliced windows before their time, by sweeping a copy. */
+static void fire_slices_early(Fixed *fixed, bool only_changed, Outbox *outbox)
+{
+    Slices copy;
+    slices_init(&fixed->base, &copy);
+    slices_copy(&fixed->base, fixed->slices, only_changed, outbox->wanted, &copy);
+    for (int64_t number = fixed->unfired; outbox->wanted && (number = slices_next_window(&copy, number)) != NO_WINDOW;
+         number++) {
+        Firing firing = firing_of(fixed, number, TIMING_EARLY);
+        SlicePass pass = {number, grid_has_window(&fixed->grid, number) ? &firing : NULL, only_changed, NULL};
+        slices_admit(&fixed->base, &copy, number);
+        slices_pass(&copy, &pass, outbox);
+    }
+    slices_clear(&fixed->base, &copy);
+}
+
+static void fixed_fire_changed(Windows *windows, Outbox *outbox)
+{
+    Fixed *fixed = (Fixed *)windows;
+    for (Pane *pane = panes_from(&fixed->panes, fixed->unfired); pane; pane = panes_after(&fixed->panes, pane)) {
+        Firing firing = firing_of(fixed, pane->windows.first, TIMING_EARLY);
+        for (uint32_t entry = 0; entry < pane->table.count; entry++) {
+            firing.key = key_table_key(&pane->table, entry);
+            if (tally_at(&pane->table, entry)->fresh)
+                tally_fire(outbox, &firing, tally_at(&pane->table, entry));
+        }
+    }
+    if (fixed->slices) {
+        fire_slices_early(fixed, true, outbox);
+        slices_forget_changes(fixed->slices);
+    }
+}
+
+static void fixed_list(Windows *windows, Outbox *outbox)
+{
+    Fixed *fixed = (Fixed *)windows;
+    for (Pane *pane = panes_first(&fixed->panes); pane && outbox->wanted; pane = panes_after(&fixed->panes, pane)) {
+        Firing firing = {.window = grid_window(&fixed->grid, pane->windows.first)};
+        for (uint32_t entry = 0; entry < pane->table.count && outbox->wanted; entry++) {
+            firing.key = key_table_key(&pane->table, entry);
+            outbox_post_copy(outbox, &firing, tally_at(&pane->table, entry)->state);
+        }
+    }
+    if (fixed->slices && outbox->wanted)
+        fire_slices_early(fixed, false, outbox);
+}
+
+static Millis fixed_next_due(const Windows *windows)
+{
+    const Fixed *fixed = (const Fixed *)windows;
+    int64_t number = next_to_fire(fixed, fixed->unfired);
+    const Pane *oldest = panes_first(&fixed->panes);
+    Millis fires =
+        number == NO_WINDOW ? TIME_NEVER : firing_time(windows->rules, grid_window(&fixed->grid, number).end);
+    Millis closes =
+        oldest ? closing_time(windows->rules, grid_window(&fixed->grid, oldest->windows.first).end) : TIME_NEVER;
+    return MIN(fires, closes);
+}
+
+static Millis fixed_closing_watermark(const Windows *windows)
+{
+    const Fixed *fixed = (const Fixed *)windows;
+    const Pane *newest = panes_last(&fixed->panes);
+    int64_t last = fixed->slices ? slices_last_window(windows, fixed->slices) : INT64_MIN;
+    if (newest)
+        last = MAX(last, newest->windows.last);
+    return last == INT64_MIN ? TIME_NONE : closing_time(windows->rules, grid_window(&fixed->grid, last).end);
+}
+
+static uint64_t fixed_open_count(const Windows *windows)
+{
+    const Fixed *fixed = (const Fixed *)windows;
+    uint64_t count = fixed->slices ? slices_open_count(windows, fixed->slices, &fixed->grid, fixed->unfired) : 0;
+    for_each_pane(pane, &fixed->panes)
+        count += pane->table.count;
+    return count;
+}
+
+static void fixed_save(const Windows *windows, Buffer *out)
+{
+    const Fixed *fixed = (const Fixed *)windows;
+    panes_save(windows, &fixed->panes, out);
+    if (fixed->slices)
+        slices_save(windows, fixed->slices, out);
+    if (fixed->fill)
+        fill_save(windows, fixed->fill, out);
+}
+
+static void fixed_load(Windows *windows, Reader *reader)
+{
+    Fixed *fixed = (Fixed *)windows;
+    follow_watermark(fixed);
+    int64_t final = grid_first_ending_after(&fixed->grid, LATEST_WATERMARK);
+    WindowRange open = {fixed->first_open, fixed->slices ? fixed->unfired - 1 : final};
+    WindowRange unfired = {fixed->unfired, final};
+    panes_load(windows, &fixed->panes, open, 1, reader);
+    if (fixed->slices)
+        slices_load(windows, fixed->slices, unfired, grid_widest_slice(&fixed->grid), reader);
+    if (fixed->fill)
+        fill_load(windows, fixed->fill, unfired, reader);
+}
+
+const WindowKind FIXED_WINDOWS = {
+    .size = sizeof(Fixed),
+    .init = fixed_init,
+    .clear = fixed_clear,
+    .add = fixed_add,
+    .advance = fixed_advance,
+    .fire_changed = fixed_fire_changed,
+    .list = fixed_list,
+    .next_due = fixed_next_due,
+    .closing_watermark = fixed_closing_watermark,
+    .open_count = fixed_open_count,
+    .save = fixed_save,
+    .load = fixed_load,
+};

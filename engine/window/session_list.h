@@ -1,0 +1,52 @@
+/* The open sessions of one key, and how they merge. They never overlap, and touch only where max_size parted them. */
+#pragma once
+
+#include "engine/window/tally.h"
+
+#include <glib.h>
+
+/* Followed by its Tally. */
+typedef struct {
+    Interval window;
+    GArray *standing; /* the Intervals of the results that its next firing supersedes, or NULL */
+} Session;
+
+/* All zeros is an empty list. The newest session lies inside it, since most keys have one and most events go there. */
+typedef struct {
+    GTree *older; /* by end; or NULL */
+    Session newest;
+} SessionList;
+
+static inline Tally *session_tally(const Session *session)
+{
+    return (Tally *)(session + 1);
+}
+
+static inline bool session_list_is_empty(const SessionList *list)
+{
+    return list->newest.window.start == list->newest.window.end;
+}
+
+static inline uint64_t session_list_length(const SessionList *list)
+{
+    return !session_list_is_empty(list) + (list->older ? (uint64_t)g_tree_nnodes(list->older) : 0);
+}
+
+/* The first session that ends after `time`, or NULL. */
+Session *session_ending_after(const SessionList *list, Millis time);
+
+#define for_each_session(session, list)                                     \
+    for (Session *session = session_ending_after(list, TIME_NONE); session; \
+         session = session_ending_after(list, session->window.end))
+
+/* The window that an event's own would become by merging. */
+Interval session_list_reach(const SessionList *list, Interval own, Millis max_size);
+/* Makes one session of all that lie within a window that session_list_reach gave, which may be none. */
+Session *session_list_merge(Windows *windows, SessionList *list, Interval window);
+void session_list_close_first(Windows *windows, SessionList *list);
+
+/* Fires it, and remembers what the next firing will supersede. */
+void session_fire(Outbox *outbox, const Key *key, Session *session, Timing timing);
+
+void session_list_save(const Windows *windows, const SessionList *list, Buffer *out);
+void session_list_load(Windows *windows, SessionList *list, Reader *reader);

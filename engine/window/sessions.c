@@ -1,0 +1,293 @@
+/* Session windows: a list of sessions for each key, and one timer for each key.
+ *
+ * A key's timer is never later than the next watermark that fires or closes one of its sessions. It may be earlier,
+ * because an event that lengthens a session leaves it alone; it is put right when it reaches the top of the heap, and
+ * between calls the top is always right. A timer in the heap that differs from its entry's is void.
+ *
+ * Saved as the table of lists; the timers are rebuilt. */
+#include "engine/window/session_list.h"
+#include "engine/window/timers.h"
+
+typedef struct {
+    Millis timer;
+    SessionList list; /* empty only during a run of rows */
+} KeySessions;
+
+typedef struct {
+    Windows base;
+    KeyTable keys;
+    Timers timers;
+} Sessions;
+
+static size_t key_size(const Windows *windows)
+{
+    return sizeof(KeySessions) + TALLY_PAYLOAD.size(windows);
+}
+
+static void key_clear(Windows *windows, void *payload)
+{
+    SessionList *list = &((KeySessions *)payload)->list;
+    while (!session_list_is_empty(list))
+        session_list_close_first(windows, list);
+}
+
+static void key_save(const Windows *windows, const void *payload, Buffer *out)
+{
+    session_list_save(windows, &((const KeySessions *)payload)->list, out);
+}
+
+static void key_load(Windows *windows, void *payload, Reader *reader)
+{
+    session_list_load(windows, &((KeySessions *)payload)->list, reader);
+}
+
+static const PayloadType KEY_PAYLOAD = {key_size, key_clear, key_save, key_load};
+
+static KeySessions *key_at(const Sessions *sessions, uint32_t entry)
+{
+    return key_table_payload(&sessions->keys, entry);
+}
+
+static void sessions_init(Windows *windows)
+{
+    table_init(windows, &((Sessions *)windows)->keys, &KEY_PAYLOAD);
+}
+
+static void sessions_clear(Windows *windows)
+{
+    Sessions *sessions = (Sessions *)windows;
+    table_clear(windows, &sessions->keys, &KEY_PAYLOAD);
+    timers_free(&sessions->timers);
+}
+
+static void set_timer(Sessions *sessions, uint32_t entry, Millis due)
+{
+    key_at(sessions, entry)->timer = due;
+    timers_add(&sessions->timers, (Timer){due, entry});
+    sessions->base.bytes += sizeof(Timer);
+}
+
+static void drop_first_timer(Sessions *sessions)
+{
+    timers_remove_first(&sessions->timers);
+    sessions->base.bytes -= sizeof(Timer);
+}
+
+static void remove_key(Sessions *sessions, uint32_t entry)
+{
+    key_table_remove(&sessions->keys, entry);
+    if (entry < sessions->keys.count)
+        set_timer(sessions, entry, key_at(sessions, entry)->timer);
+}
+
+/* The first session that a watermark of `passed` has not fired, or NULL. */
+static Session *first_unfired(const WindowRules *rules, const SessionList *list, Millis passed)
+{
+    return session_ending_after(list, MAX(passed, TIME_MIN - 1) - firing_time(rules, 0));
+}
+
+static Millis next_deadline(const WindowRules *rules, const SessionList *list, Millis passed)
+{
+    Millis closes = closing_time(rules, session_ending_after(list, TIME_NONE)->window.end);
+    const Session *unfired = rules->allowed_lateness ? first_unfired(rules, list, passed) : NULL;
+    return unfired ? MIN(closes, firing_time(rules, unfired->window.end)) : closes;
+}
+
+static void settle_timers(Sessions *sessions)
+{
+    while (sessions->timers.count) {
+        Timer first = sessions->timers.heap[0];
+        KeySessions *keyed = first.entry < sessions->keys.count ? key_at(sessions, first.entry) : NULL;
+        if (!keyed || keyed->timer != first.due) {
+            drop_first_timer(sessions);
+            continue;
+        }
+        keyed->timer = next_deadline(sessions->base.rules, &keyed->list, first.due - 1);
+        if (keyed->timer == first.due)
+            return;
+        timers_postpone_first(&sessions->timers, keyed->timer);
+    }
+}
+
+static void add_event(Sessions *sessions, uint32_t entry, Interval own, const WindowEvents *events, uint32_t row,
+                      Outbox *outbox)
+{
+    Windows *windows = &sessions->base;
+    KeySessions *keyed = key_at(sessions, entry);
+    Interval window = session_list_reach(&keyed->list, own, windows->rules->shape.max_size);
+    if (window_is_closed(windows, window.end)) {
+        outbox->sink->late(outbox->sink->context, row);
+        return;
+    }
+    bool late = window_is_past_due(windows, window.end);
+    Millis due = (late ? closing_time : firing_time)(windows->rules, window.end);
+    if (session_list_is_empty(&keyed->list) || due < keyed->timer)
+        set_timer(sessions, entry, due);
+
+    Session *session = session_list_merge(windows, &keyed->list, window);
+    Tally *tally = session_tally(session);
+    tally_add(windows, tally, events, row);
+    if (late || trigger_fires(outbox, &events->keys[row], tally->fresh, tally->state))
+        session_fire(outbox, &events->keys[row], session, late ? TIMING_LATE : TIMING_EARLY);
+}
+
+/* The common case of add_event: the event meets the newest session and no other, and nothing fires. */
+static inline bool extend_newest(const Windows *windows, SessionList *list, Interval own)
+{
+    Interval newest = list->newest.window, merged = {MIN(newest.start, own.start), MAX(newest.end, own.end)};
+    Millis max_size = windows->rules->shape.max_size;
+    if (session_list_is_empty(list) || own.start > newest.end || (list->older ? own.start : own.end) < newest.start ||
+        window_is_past_due(windows, newest.end) || (max_size && merged.end - merged.start > max_size))
+        return false;
+    list->newest.window = merged;
+    return true;
+}
+
+static void add_run(Sessions *sessions, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox)
+{
+    Windows *windows = &sessions->base;
+    bool triggered = has_event_trigger(windows->rules);
+    uint32_t entries[RUN_ROWS], known = sessions->keys.count;
+    key_table_insert_rows(&sessions->keys, events->keys, rows, count, entries);
+    Additions additions;
+    additions.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = rows[i];
+        Millis time = events->times[row], gap = events->gaps ? events->gaps[row] : windows->rules->shape.gap;
+        Interval own = {time, time + MIN(gap, DURATION_MAX)};
+        SessionList *list = &key_at(sessions, entries[i])->list;
+        if (!triggered && extend_newest(windows, list, own)) {
+            additions_note(&additions, session_tally(&list->newest), row);
+            continue;
+        }
+        if (!session_list_is_empty(list))
+            additions_apply(windows, &additions, events);
+        add_event(sessions, entries[i], own, events, row, outbox);
+    }
+    additions_apply(windows, &additions, events);
+    for (uint32_t entry = sessions->keys.count; entry-- > known;)
+        if (session_list_is_empty(&key_at(sessions, entry)->list))
+            remove_key(sessions, entry);
+}
+
+static void sessions_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count,
+                         Outbox *outbox)
+{
+    for (size_t done = 0; done < count; done += RUN_ROWS)
+        add_run((Sessions *)windows, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+    settle_timers((Sessions *)windows);
+}
+
+static void run_first_timer(Sessions *sessions, Outbox *outbox)
+{
+    Windows *windows = &sessions->base;
+    Timer timer = sessions->timers.heap[0];
+    KeySessions *keyed = key_at(sessions, timer.entry);
+    const Key *key = key_table_key(&sessions->keys, timer.entry);
+    Session *unfired = first_unfired(windows->rules, &keyed->list, timer.due - 1);
+    if (unfired && firing_time(windows->rules, unfired->window.end) == timer.due &&
+        !tally_is_purged(windows, session_tally(unfired)))
+        session_fire(outbox, key, unfired, TIMING_ON_TIME);
+    const Session *oldest = session_ending_after(&keyed->list, TIME_NONE);
+    if (closing_time(windows->rules, oldest->window.end) == timer.due) {
+        if (oldest->standing)
+            outbox_report_closed(outbox, key, oldest->window);
+        session_list_close_first(windows, &keyed->list);
+    }
+
+    if (session_list_is_empty(&keyed->list)) {
+        drop_first_timer(sessions);
+        remove_key(sessions, timer.entry);
+    } else {
+        keyed->timer = next_deadline(windows->rules, &keyed->list, timer.due);
+        timers_postpone_first(&sessions->timers, keyed->timer);
+    }
+}
+
+static void sessions_advance(Windows *windows, Outbox *outbox)
+{
+    Sessions *sessions = (Sessions *)windows;
+    while (sessions->timers.count && sessions->timers.heap[0].due <= windows->watermark) {
+        run_first_timer(sessions, outbox);
+        settle_timers(sessions);
+    }
+}
+
+static void sessions_fire_changed(Windows *windows, Outbox *outbox)
+{
+    Sessions *sessions = (Sessions *)windows;
+    for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
+        for_each_session(session, &key_at(sessions, entry)->list)
+            if (session_tally(session)->fresh)
+                session_fire(outbox, key_table_key(&sessions->keys, entry), session, TIMING_EARLY);
+}
+
+static void sessions_list(Windows *windows, Outbox *outbox)
+{
+    Sessions *sessions = (Sessions *)windows;
+    for (uint32_t entry = 0; entry < sessions->keys.count; entry++) {
+        for_each_session(session, &key_at(sessions, entry)->list) {
+            if (!outbox->wanted)
+                return;
+            Firing firing = {.key = key_table_key(&sessions->keys, entry), .window = session->window};
+            outbox_post_copy(outbox, &firing, session_tally(session)->state);
+        }
+    }
+}
+
+static Millis sessions_next_due(const Windows *windows)
+{
+    const Timers *timers = &((const Sessions *)windows)->timers;
+    return timers->count ? timers->heap[0].due : TIME_NEVER;
+}
+
+static Millis sessions_closing_watermark(const Windows *windows)
+{
+    const Sessions *sessions = (const Sessions *)windows;
+    Millis latest = TIME_NONE;
+    for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
+        latest = MAX(latest, closing_time(windows->rules, key_at(sessions, entry)->list.newest.window.end));
+    return latest;
+}
+
+static uint64_t sessions_open_count(const Windows *windows)
+{
+    const Sessions *sessions = (const Sessions *)windows;
+    uint64_t count = 0;
+    for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
+        count += session_list_length(&key_at(sessions, entry)->list);
+    return count;
+}
+
+static void sessions_save(const Windows *windows, Buffer *out)
+{
+    table_save(windows, &((const Sessions *)windows)->keys, &KEY_PAYLOAD, out);
+}
+
+static void sessions_load(Windows *windows, Reader *reader)
+{
+    Sessions *sessions = (Sessions *)windows;
+    table_load(windows, &sessions->keys, &KEY_PAYLOAD, reader);
+    for (uint32_t entry = 0; entry < sessions->keys.count && !reader->failed; entry++) {
+        const SessionList *list = &key_at(sessions, entry)->list;
+        if (window_is_closed(windows, session_ending_after(list, TIME_NONE)->window.end))
+            reader_fail(reader);
+        else
+            set_timer(sessions, entry, next_deadline(windows->rules, list, windows->watermark));
+    }
+}
+
+const WindowKind SESSION_WINDOWS = {
+    .size = sizeof(Sessions),
+    .init = sessions_init,
+    .clear = sessions_clear,
+    .add = sessions_add,
+    .advance = sessions_advance,
+    .fire_changed = sessions_fire_changed,
+    .list = sessions_list,
+    .next_due = sessions_next_due,
+    .closing_watermark = sessions_closing_watermark,
+    .open_count = sessions_open_count,
+    .save = sessions_save,
+    .load = sessions_load,
+};

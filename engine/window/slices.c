@@ -1,0 +1,277 @@
+/* No queue is empty, and everything stored belongs to a window that has not fired. A straggler for a slice that was
+ * admitted opens a new pane for it, so events never touch the queues. Saved as the waiting panes, then the queues. */
+#include "engine/window/slices.h"
+
+#define UNCHANGED INT64_MIN
+
+typedef struct {
+    int64_t changed_through; /* the last window that an event has changed since the last early firing */
+    SliceQueue queue;
+} KeyQueue;
+
+static KeyQueue *queue_at(const Slices *slices, uint32_t entry)
+{
+    return key_table_payload(&slices->queues, entry);
+}
+
+static int64_t last_window_of(const Windows *windows, const KeyQueue *keyed)
+{
+    return slice_queue_last_window(windows, &keyed->queue, slice_queue_length(&keyed->queue) - 1);
+}
+
+static size_t queue_size(const Windows *windows G_GNUC_UNUSED)
+{
+    return sizeof(KeyQueue);
+}
+
+static void queue_clear(Windows *windows, void *payload)
+{
+    slice_queue_clear(windows, &((KeyQueue *)payload)->queue);
+}
+
+static void queue_save(const Windows *windows, const void *payload, Buffer *out)
+{
+    const KeyQueue *keyed = payload;
+    put_signed(out, keyed->changed_through);
+    slice_queue_save(windows, &keyed->queue, out);
+}
+
+static void queue_load(Windows *windows, void *payload, Reader *reader)
+{
+    KeyQueue *keyed = payload;
+    keyed->changed_through = get_signed(reader);
+    slice_queue_load(windows, &keyed->queue, reader);
+}
+
+static const PayloadType QUEUE_PAYLOAD = {queue_size, queue_clear, queue_save, queue_load};
+
+void slices_init(Windows *windows, Slices *slices)
+{
+    slices->waiting = (Panes){&TALLY_PAYLOAD, NULL};
+    table_init(windows, &slices->queues, &QUEUE_PAYLOAD);
+}
+
+void slices_clear(Windows *windows, Slices *slices)
+{
+    panes_clear(windows, &slices->waiting);
+    table_clear(windows, &slices->queues, &QUEUE_PAYLOAD);
+}
+
+int64_t slices_next_window(const Slices *slices, int64_t unfired)
+{
+    if (slices->queues.count)
+        return unfired;
+    const Pane *pane = panes_first(&slices->waiting);
+    return pane ? MAX(pane->windows.first, unfired) : NO_WINDOW;
+}
+
+int64_t slices_last_window(const Windows *windows, const Slices *slices)
+{
+    const Pane *pane = panes_last(&slices->waiting);
+    int64_t last = pane ? pane->windows.last : INT64_MIN;
+    for (uint32_t entry = 0; entry < slices->queues.count; entry++)
+        last = MAX(last, last_window_of(windows, queue_at(slices, entry)));
+    return last;
+}
+
+/* Remembers which numbers a calendar leaves unused, so that it is asked once and not for each key. */
+typedef struct {
+    const Grid *grid;
+    GArray *unused; /* of int64_t, ascending */
+    int64_t examined_until;
+} WindowCounter;
+
+static uint64_t unused_below(const WindowCounter *counter, int64_t number)
+{
+    guint low = 0, high = counter->unused->len;
+    while (low < high) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(counter->unused, int64_t, middle) < number)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static uint64_t count_windows(WindowCounter *counter, WindowRange range)
+{
+    for (; counter->grid->on_calendar && counter->examined_until <= range.last; counter->examined_until++)
+        if (!grid_has_window(counter->grid, counter->examined_until))
+            g_array_append_val(counter->unused, counter->examined_until);
+    uint64_t unused = unused_below(counter, range.last + 1) - unused_below(counter, range.first);
+    return (uint64_t)(range.last - range.first + 1) - unused;
+}
+
+/* Counts the windows of `range` in which the key has not been counted. Its ranges come in order of first window. */
+static uint64_t count_new_windows(KeyTable *counted_through, const Key *key, WindowRange range, WindowCounter *counter)
+{
+    uint32_t known = counted_through->count, entry = key_table_insert(counted_through, key);
+    int64_t *through = key_table_payload(counted_through, entry);
+    if (entry < known)
+        range.first = MAX(range.first, *through + 1);
+    if (range.first > range.last)
+        return 0;
+    *through = range.last;
+    return count_windows(counter, range);
+}
+
+uint64_t slices_open_count(const Windows *windows, const Slices *slices, const Grid *grid, int64_t unfired)
+{
+    WindowCounter counter = {grid, g_array_new(false, false, sizeof(int64_t)), unfired};
+    KeyTable counted_through;
+    key_table_init(&counted_through, sizeof(int64_t));
+    uint64_t count = 0;
+    for (uint32_t entry = 0; entry < slices->queues.count; entry++) {
+        WindowRange range = {unfired, last_window_of(windows, queue_at(slices, entry))};
+        count += count_new_windows(&counted_through, key_table_key(&slices->queues, entry), range, &counter);
+    }
+    for_each_pane(pane, &slices->waiting) {
+        WindowRange range = {MAX(pane->windows.first, unfired), pane->windows.last};
+        counter.examined_until = MAX(counter.examined_until, range.first);
+        for (uint32_t entry = 0; entry < pane->table.count; entry++)
+            count += count_new_windows(&counted_through, key_table_key(&pane->table, entry), range, &counter);
+    }
+    key_table_free(&counted_through);
+    g_array_unref(counter.unused);
+    return count;
+}
+
+static KeyQueue *open_queue(Slices *slices, const Key *key)
+{
+    KeyQueue *keyed = queue_at(slices, key_table_insert(&slices->queues, key));
+    if (!slice_queue_length(&keyed->queue))
+        keyed->changed_through = UNCHANGED;
+    return keyed;
+}
+
+void slices_admit(Windows *windows, Slices *slices, int64_t window)
+{
+    for (Pane *pane; (pane = panes_first(&slices->waiting)) && pane->windows.first <= window;) {
+        for (uint32_t entry = 0; entry < pane->table.count; entry++) {
+            Tally *tally = tally_at(&pane->table, entry);
+            KeyQueue *keyed = open_queue(slices, key_table_key(&pane->table, entry));
+            if (tally->fresh)
+                keyed->changed_through = MAX(keyed->changed_through, pane->windows.last);
+            slice_queue_push(windows, &keyed->queue, pane->windows.last, tally->state);
+        }
+        panes_drop_emptied(windows, &slices->waiting, pane);
+    }
+}
+
+void slices_include(Windows *windows, Slices *slices, const Key *key, int64_t window)
+{
+    KeyQueue *keyed = open_queue(slices, key);
+    if (!slice_queue_length(&keyed->queue))
+        slice_queue_push(windows, &keyed->queue, window, temporary_state(windows));
+}
+
+static void fire_queue(const SlicePass *pass, const Key *key, SliceQueue *queue, Outbox *outbox)
+{
+    Firing firing = *pass->firing;
+    firing.key = key;
+    if (pass->kept) {
+        Tally *tally = tally_at(pass->kept, key_table_insert(pass->kept, key));
+        slice_queue_total(outbox->windows, queue, tally->state);
+        outbox_post_copy(outbox, &firing, tally->state);
+    } else if (slice_queue_length(queue) == 1) {
+        outbox_post_copy(outbox, &firing, slice_queue_state(outbox->windows, queue, 0));
+    } else {
+        slice_queue_total(outbox->windows, queue, outbox_post(outbox, &firing));
+    }
+}
+
+void slices_pass(Slices *slices, const SlicePass *pass, Outbox *outbox)
+{
+    for (uint32_t entry = 0; entry < slices->queues.count && outbox->wanted;) {
+        KeyQueue *keyed = queue_at(slices, entry);
+        if (pass->firing && (!pass->only_changed || keyed->changed_through >= pass->window))
+            fire_queue(pass, key_table_key(&slices->queues, entry), &keyed->queue, outbox);
+        if (last_window_of(outbox->windows, keyed) > pass->window) {
+            slice_queue_expire(outbox->windows, &keyed->queue, pass->window);
+            entry++;
+        } else {
+            slice_queue_clear(outbox->windows, &keyed->queue);
+            key_table_remove(&slices->queues, entry);
+        }
+    }
+}
+
+static void choose_keys(const Slices *slices, bool only_changed, size_t key_limit, KeyTable *chosen)
+{
+    for (uint32_t entry = 0; entry < slices->queues.count && chosen->count < key_limit; entry++)
+        if (!only_changed || queue_at(slices, entry)->changed_through != UNCHANGED)
+            key_table_insert(chosen, key_table_key(&slices->queues, entry));
+    for_each_pane(pane, &slices->waiting)
+        for (uint32_t entry = 0; entry < pane->table.count && chosen->count < key_limit; entry++)
+            if (!only_changed || tally_at(&pane->table, entry)->fresh)
+                key_table_insert(chosen, key_table_key(&pane->table, entry));
+}
+
+static void copy_queue(Windows *windows, const KeyQueue *from, KeyQueue *into)
+{
+    void *state = temporary_state(windows);
+    into->changed_through = from->changed_through;
+    for (uint32_t index = 0; index < slice_queue_length(&from->queue); index++) {
+        state_merge(windows, state, slice_queue_state(windows, &from->queue, index));
+        slice_queue_push(windows, &into->queue, slice_queue_last_window(windows, &from->queue, index), state);
+    }
+}
+
+static void copy_pane(Windows *windows, const Pane *pane, const KeyTable *chosen, Panes *copies)
+{
+    KeyTable *table = NULL;
+    for (uint32_t entry = 0; entry < pane->table.count; entry++) {
+        const Key *key = key_table_key(&pane->table, entry);
+        if (key_table_find(chosen, key) == KEY_ABSENT)
+            continue;
+        if (!table)
+            table = &panes_open(windows, copies, pane->windows)->table;
+        Tally *tally = tally_at(table, key_table_insert(table, key));
+        tally->fresh = tally_at(&pane->table, entry)->fresh;
+        state_merge(windows, tally->state, tally_at(&pane->table, entry)->state);
+    }
+}
+
+void slices_copy(Windows *windows, const Slices *slices, bool only_changed, size_t key_limit, Slices *copy)
+{
+    KeyTable chosen;
+    key_table_init(&chosen, 0);
+    choose_keys(slices, only_changed, key_limit, &chosen);
+    for (uint32_t entry = 0; entry < chosen.count; entry++) {
+        const Key *key = key_table_key(&chosen, entry);
+        uint32_t original = key_table_find(&slices->queues, key);
+        if (original != KEY_ABSENT)
+            copy_queue(windows, queue_at(slices, original), open_queue(copy, key));
+    }
+    for_each_pane(pane, &slices->waiting)
+        copy_pane(windows, pane, &chosen, &copy->waiting);
+    key_table_free(&chosen);
+}
+
+void slices_forget_changes(Slices *slices)
+{
+    for (uint32_t entry = 0; entry < slices->queues.count; entry++)
+        queue_at(slices, entry)->changed_through = UNCHANGED;
+    for_each_pane(pane, &slices->waiting)
+        for (uint32_t entry = 0; entry < pane->table.count; entry++)
+            tally_at(&pane->table, entry)->fresh = 0;
+}
+
+void slices_save(const Windows *windows, const Slices *slices, Buffer *out)
+{
+    panes_save(windows, &slices->waiting, out);
+    table_save(windows, &slices->queues, &QUEUE_PAYLOAD, out);
+}
+
+void slices_load(Windows *windows, Slices *slices, WindowRange bounds, int64_t widest, Reader *reader)
+{
+    panes_load(windows, &slices->waiting, bounds, widest, reader);
+    table_load(windows, &slices->queues, &QUEUE_PAYLOAD, reader);
+    WindowRange admitted = {bounds.first, bounds.first + widest};
+    for (uint32_t entry = 0; entry < slices->queues.count; entry++) {
+        const SliceQueue *queue = &queue_at(slices, entry)->queue;
+        if (!slice_queue_length(queue) || !slice_queue_ends_within(windows, queue, admitted))
+            reader_fail(reader);
+    }
+}
