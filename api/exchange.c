@@ -6,6 +6,11 @@
 #include <glib.h>
 #include <stdarg.h>
 
+Millis steady_now(void)
+{
+    return g_get_monotonic_time() / 1000;
+}
+
 void exchange_free(Exchange *exchange)
 {
     buffer_free(&exchange->request.body);
@@ -102,6 +107,12 @@ void reply_stream(Exchange *exchange, Step more)
     exchange->reply.more = more;
 }
 
+void reply_break_off(Exchange *exchange)
+{
+    exchange->reply.more = NULL;
+    exchange->reply.broken = true;
+}
+
 /* ---- Problems ---- */
 
 static const struct {
@@ -122,7 +133,7 @@ static const struct {
     {422, ERROR_KEY_REUSED, "Unprocessable Content", NULL},
     {429, ERROR_BUSY, "Too Many Requests", "1"},
     {503, ERROR_UNAVAILABLE, "Service Unavailable", "1"},
-    {507, ERROR_FULL, "Insufficient Storage", NULL},
+    {507, ERROR_FULL, "Insufficient Storage", "5"},
     {500, ERROR_IO, "Internal Server Error", NULL}, /* last: it also stands for whatever is not listed */
 };
 

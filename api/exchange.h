@@ -21,12 +21,13 @@ typedef struct {
     Runtime *runtime;
     WebhookSender *webhooks;
     uint64_t max_body;
+    void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2))); /* one line for the operator */
 } Service;
 
 enum {
     MAX_CAPTURES = 2,
     MAX_PARAMETERS = 8,
-    MAX_REPLY_HEADERS = 8
+    MAX_REPLY_HEADERS = 12
 };
 
 typedef struct {
@@ -48,7 +49,8 @@ typedef struct {
     Field headers[MAX_REPLY_HEADERS];
     size_t header_count;
     Buffer body;
-    Step more; /* while streaming */
+    Step more;   /* while streaming */
+    bool broken; /* the stream could not be finished */
 } Reply;
 
 typedef enum {
@@ -82,6 +84,9 @@ struct Exchange {
     Arena memory;     /* lasts until the reply has been sent */
 };
 
+/* A clock that never jumps, for timeouts. */
+Millis steady_now(void);
+
 void exchange_free(Exchange *exchange);
 
 /* May come before or after the wake-up is arranged, within the same step. */
@@ -103,6 +108,8 @@ Buffer *reply_json(Exchange *exchange, unsigned status);
 void reply_header(Exchange *exchange, const char *name, const char *value);
 /* `more` appends to the emptied body or waits. It ends the reply with reply_stream(exchange, NULL). */
 void reply_stream(Exchange *exchange, Step more);
+/* Ends a streamed reply in such a way that the client can tell that it is incomplete. */
+void reply_break_off(Exchange *exchange);
 /* These two replace the reply so far with an RFC 9457 problem. */
 void reply_error(Exchange *exchange, const Error *error);
 void reply_problem(Exchange *exchange, unsigned status, const char *format, ...) __attribute__((format(printf, 3, 4)));

@@ -1,0 +1,7 @@
+/* `tidemark serve`. */
+#pragma once
+
+#include "server/options.h"
+
+/* Returns the exit code. */
+int serve(const Options *options);
