@@ -27,7 +27,8 @@ typedef struct {
 enum {
     MAX_CAPTURES = 2,
     MAX_PARAMETERS = 8,
-    MAX_REPLY_HEADERS = 12
+    MAX_REPLY_HEADERS = 12,
+    REPLY_PIECE_BYTES = 256 << 10 /* about how much of a streamed reply to write in one step */
 };
 
 typedef struct {

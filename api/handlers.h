@@ -3,6 +3,11 @@
 
 #include "api/exchange.h"
 
+enum {
+    DEFAULT_PAGE_LIMIT = 1000,
+    MAX_PAGE_LIMIT = 100000
+};
+
 /* health.c */
 void get_health(Exchange *exchange);
 

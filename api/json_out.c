@@ -2,7 +2,8 @@
 
 void json_put_name(Buffer *out, const char *name)
 {
-    if (out->length > 0 && out->data[out->length - 1] != '{' && out->data[out->length - 1] != '[')
+    const char *last = out->length ? &out->data[out->length - 1] : NULL;
+    if (last && *last != '{' && *last != '[' && *last != ',')
         buffer_append_byte(out, ',');
     if (!name)
         return;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <glib.h>
 #include <netdb.h>
+#include <stdint.h>
 #include <unistd.h>
 
 /* Of a name's addresses IPv4 is preferred, since that is where clients look for "localhost" without fail. */

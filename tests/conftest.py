@@ -18,7 +18,7 @@ from typing import NamedTuple
 
 import pytest
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[1]
 BINARY = str(Path(os.environ.get("TIDEMARK_BINARY", ROOT / "build/tidemark")).resolve())
 PATIENCE = 30  # seconds before anything counts as hung
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING): \w+Sanitizer|runtime error:")

@@ -1,0 +1,12 @@
+/* A reply that lists things by name, a piece at a time, so that 10,000 large ones need little memory. */
+#pragma once
+
+#include "api/exchange.h"
+
+/* Appends one JSON value, or nothing if it returns false. */
+typedef bool (*ItemWriter)(const Service *service, const char *name, Buffer *out, Error *error);
+
+/* {"member": [...]}, without those that have gone in the meantime. The names last as long as the exchange. */
+void reply_listing(Exchange *exchange, const char *member, TextList names, ItemWriter write);
+/* One of them by itself. Returns false if the reply is an error. */
+bool reply_item(Exchange *exchange, unsigned status, const char *name, ItemWriter write);
