@@ -111,7 +111,8 @@ static void check_result_heading(CsvWriter *writer, const ResultLayout *layout, 
 
 static void put_result(void *context, uint64_t seq, const ResultLayout *layout, const Result *result)
 {
-    static const char *const timings[] = {[TIMING_EARLY] = "early", [TIMING_ON_TIME] = "on_time", [TIMING_LATE] = "late"};
+    static const char *const timings[] = {
+        [TIMING_EARLY] = "early", [TIMING_ON_TIME] = "on_time", [TIMING_LATE] = "late"};
     CsvWriter *writer = context;
     Buffer *out = writer->out;
     if (!writer->heading_checked)

@@ -130,7 +130,8 @@ static bool refuse_unrouted(Exchange *exchange, const Path *path)
     const Request *request = &exchange->request;
     const char *allowed = allowed_methods(exchange, path);
     if (allowed) {
-        reply_problem(exchange, 405, "%.200s does not take %.20s. It takes %s.", request->path, request->method, allowed);
+        reply_problem(exchange, 405, "%.200s does not take %.20s. It takes %s.", request->path, request->method,
+                      allowed);
         reply_header(exchange, "Allow", allowed);
         return false;
     }

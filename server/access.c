@@ -143,8 +143,8 @@ bool access_check_site(const Access *access, Exchange *exchange)
     if (!origin)
         return true;
     if (!is_named_origin(access, origin) && !is_own_origin(access, exchange, origin, host)) {
-        reply_problem(exchange, 403, "Pages of the Origin \"%.100s\" may not call this server. --cors-origin lets them.",
-                      origin);
+        reply_problem(exchange, 403,
+                      "Pages of the Origin \"%.100s\" may not call this server. --cors-origin lets them.", origin);
         return false;
     }
     if (strcmp(exchange->request.method, "OPTIONS") != 0)

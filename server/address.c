@@ -31,7 +31,8 @@ bool address_parse(const char *text, Address *address, Error *error)
     bool bracketed = length > 2 && text[0] == '[' && text[length - 1] == ']';
     g_autofree char *host = bracketed ? g_strndup(text + 1, length - 2) : g_strndup(text, length);
     if (!g_ascii_string_to_unsigned(port, 10, 0, UINT16_MAX, NULL, NULL) || (!bracketed && strpbrk(host, ":/")))
-        return error_set(error, ERROR_INVALID, "--listen: \"%s\" is not of the form 127.0.0.1:7171 or [::1]:7171", text);
+        return error_set(error, ERROR_INVALID, "--listen: \"%s\" is not of the form 127.0.0.1:7171 or [::1]:7171",
+                         text);
     if (!colon)
         return resolve("127.0.0.1", port, address, error);
     return resolve(*host ? host : "0.0.0.0", port, address, error);

@@ -34,13 +34,13 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *level, 
     fputs(line->str, stderr);
 }
 
-#define DEFINE_WRITER(name, level)                                                                                     \
-    void name(const char *format, ...)                                                                                 \
-    {                                                                                                                  \
-        va_list arguments;                                                                                             \
-        va_start(arguments, format);                                                                                   \
-        write_line(level, format, arguments);                                                                          \
-        va_end(arguments);                                                                                             \
+#define DEFINE_WRITER(name, level)            \
+    void name(const char *format, ...)        \
+    {                                         \
+        va_list arguments;                    \
+        va_start(arguments, format);          \
+        write_line(level, format, arguments); \
+        va_end(arguments);                    \
     }
 
 DEFINE_WRITER(log_info, "info")
