@@ -1,0 +1,80 @@
+/* Keeps the window state of all queries within the limit, by pausing the largest. */
+#include "engine/runtime/core.h"
+
+/* A query resumes only with a tenth of the limit to spare, or it would be paused again at once. */
+static bool fits(const Runtime *runtime, const Runner *runner)
+{
+    uint64_t limit = runtime->options.max_state;
+    return runtime->pool.state_bytes + runner->state_bytes <= limit - limit / 10;
+}
+
+static Runner *largest_at_work(const Runtime *runtime)
+{
+    Runner *largest = NULL;
+    GHashTableIter runners;
+    g_hash_table_iter_init(&runners, runtime->catalog.runners);
+    for (void *item; g_hash_table_iter_next(&runners, NULL, &item);) {
+        Runner *runner = item;
+        if (!runner->over_budget && (!largest || runner->state_bytes > largest->state_bytes))
+            largest = runner;
+    }
+    return largest;
+}
+
+void budget_update(Runtime *runtime, Runner *runner, uint64_t state_bytes)
+{
+    Pool *pool = &runtime->pool;
+    bool shrank = state_bytes < runner->state_bytes;
+    if (!runner->over_budget)
+        pool->state_bytes += state_bytes - runner->state_bytes;
+    runner->state_bytes = state_bytes;
+    for (Runner *largest; pool->state_bytes > runtime->options.max_state && (largest = largest_at_work(runtime));) {
+        largest->over_budget = true;
+        pool->state_bytes -= largest->state_bytes;
+        g_ptr_array_add(pool->paused, largest);
+        pool_schedule(runtime, largest);
+    }
+    if (shrank)
+        budget_resume_what_fits(runtime);
+}
+
+void budget_forget(Runtime *runtime, Runner *runner)
+{
+    if (runner->over_budget)
+        g_ptr_array_remove(runtime->pool.paused, runner);
+    else
+        runtime->pool.state_bytes -= runner->state_bytes;
+    budget_resume_what_fits(runtime);
+}
+
+void budget_resume_what_fits(Runtime *runtime)
+{
+    Pool *pool = &runtime->pool;
+    for (guint i = 0; i < pool->paused->len && runtime->phase != PHASE_CLOSING;) {
+        Runner *runner = pool->paused->pdata[i];
+        bool is_on_disk = runner->state == QUERY_PAUSED && !runner->scheduled && runner->saved >= runner->next;
+        if (!is_on_disk || !fits(runtime, runner)) {
+            i++;
+            continue;
+        }
+        g_ptr_array_remove_index(pool->paused, i);
+        pool->state_bytes += runner->state_bytes;
+        runner->over_budget = false;
+        runner->state = QUERY_CATCHING_UP;
+        pool_schedule(runtime, runner);
+    }
+}
+
+bool budget_explain_pause(const Runtime *runtime, const Runner *runner, Error *error)
+{
+    char *size = g_format_size_full(runner->state_bytes, G_FORMAT_SIZE_IEC_UNITS);
+    char *limit = g_format_size_full(runtime->options.max_state, G_FORMAT_SIZE_IEC_UNITS);
+    error_set(error, ERROR_CONFLICT,
+              "The query \"%s\" is paused: window state passed the limit of %s, and at %s it was the largest. Its "
+              "input waits on disk. It resumes when other queries free memory, when the server is started with a "
+              "higher --max-state, or when it is replaced.",
+              runner_spec(runner)->name, limit, size);
+    g_free(size);
+    g_free(limit);
+    return false;
+}

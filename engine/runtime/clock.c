@@ -1,0 +1,33 @@
+#include "engine/runtime/clock.h"
+
+#include <glib.h>
+
+static Stamp read_system_clocks(void *context)
+{
+    (void)context;
+    return (Stamp){g_get_real_time() / 1000, g_get_monotonic_time() / 1000};
+}
+
+Clock clock_start(Stamp (*read)(void *context), void *context, Stamp last)
+{
+    Clock clock = {.read = read ? read : read_system_clocks, .context = context, .now = last};
+    clock.steady = clock.still_until = clock.read(context).service;
+    return clock;
+}
+
+Stamp clock_now(Clock *clock)
+{
+    Stamp reading = clock->read(clock->context);
+    Millis running_since = MAX(clock->steady, clock->still_until);
+    if (reading.service > running_since)
+        clock->now.service += reading.service - running_since;
+    clock->steady = reading.service;
+    clock->now.wall = MAX(clock->now.wall, reading.wall);
+    return clock->now;
+}
+
+void clock_stand_still(Clock *clock, Millis duration)
+{
+    clock_now(clock);
+    clock->still_until = duration == TIME_NEVER ? TIME_NEVER : clock->steady + duration;
+}

@@ -1,0 +1,96 @@
+/* Trims streams and feeds to their retention.
+ *
+ * A stream's batch may go only once the catalog's snapshot and those of its readers cover it. Where they do not, this
+ * asks for new ones, and runs again when they are saved. */
+#include "engine/runtime/core.h"
+
+enum {
+    RUNS_PER_AGE = 10,
+    RUNS_PER_SIZE = 16
+};
+
+#define SHORTEST_PAUSE ((Millis)20)
+#define LONGEST_PAUSE MINUTE
+
+void retention_run_soon(Runtime *runtime)
+{
+    Upkeep *upkeep = &runtime->upkeep;
+    if (upkeep->retention_at <= upkeep->retention_ran_at + SHORTEST_PAUSE)
+        return;
+    upkeep->retention_at = upkeep->retention_ran_at + SHORTEST_PAUSE;
+    pthread_cond_signal(&upkeep->has_work);
+}
+
+void retention_note_growth(Runtime *runtime, uint64_t untrimmed_bytes, Retention retention)
+{
+    if (untrimmed_bytes > retention.size / RUNS_PER_SIZE)
+        retention_run_soon(runtime);
+}
+
+/* Where age and size would each have a topic trimmed; 0 where they ask for nothing. */
+typedef struct {
+    Position age, size;
+} Cuts;
+
+static Cuts find_cuts(Runtime *runtime, Topic topic, Retention retention)
+{
+    Upkeep *upkeep = &runtime->upkeep;
+    Millis pause = CLAMP(retention.age / RUNS_PER_AGE, SHORTEST_PAUSE, LONGEST_PAUSE);
+    upkeep->retention_at = MIN(upkeep->retention_at, upkeep->retention_ran_at + pause);
+    TopicInfo info = journal_topic(runtime->journal, topic);
+    if (info.bytes == 0)
+        return (Cuts){0};
+    Position age = journal_cut_for_age(runtime->journal, topic, runtime->clock.now.wall - retention.age);
+    Position size = journal_cut_for_size(runtime->journal, topic, retention.size);
+    return (Cuts){age > info.kept_from ? MIN(age, info.last + 1) : 0, size > info.kept_from ? size : 0};
+}
+
+static void trim_stream(Runtime *runtime, Stream *stream)
+{
+    Cuts cuts = find_cuts(runtime, input_topic(stream->id), stream->retention);
+    Position wanted = MAX(cuts.age, cuts.size), allowed = wanted;
+    for (guint i = 0; i < stream->readers->len; i++) {
+        Runner *reader = stream->readers->pdata[i];
+        allowed = MIN(allowed, reader->saved);
+        if (reader->saved < wanted && reader->snapshot_taken < wanted && reader->next > reader->saved) {
+            reader->snapshot_wanted = true;
+            pool_schedule(runtime, reader);
+        }
+    }
+    stream->untrimmed_bytes = 0;
+    stream->held_past_size = allowed < cuts.size;
+    runtime->upkeep.catalog_wanted |= runtime->upkeep.saved.end < allowed;
+    if (allowed)
+        journal_trim(runtime->journal, input_topic(stream->id), MIN(allowed, runtime->upkeep.saved.end));
+}
+
+static void trim_feed(Runtime *runtime, QueryEntry *entry, FeedKind feed)
+{
+    Topic topic = feed_topic(entry->feed_id, feed);
+    Cuts cuts = find_cuts(runtime, topic, runner_spec(entry->runner)->retention);
+    for (guint i = 0; i < entry->subscriptions->len && cuts.age; i++) {
+        const Subscription *subscription = entry->subscriptions->pdata[i];
+        uint64_t needed = subscription->progress.delivered + 1;
+        if (subscription->feed == feed && needed < journal_topic(runtime->journal, topic).next_ordinal)
+            cuts.age = MIN(cuts.age, journal_seek(runtime->journal, topic, needed));
+    }
+    entry->feeds[feed].untrimmed_bytes = 0;
+    if (cuts.age || cuts.size)
+        journal_trim(runtime->journal, topic, MAX(cuts.age, cuts.size));
+}
+
+void retention_run(Runtime *runtime)
+{
+    Stamp now = clock_now(&runtime->clock);
+    runtime->upkeep.retention_ran_at = runtime->clock.steady;
+    runtime->upkeep.retention_at = runtime->clock.steady + LONGEST_PAUSE;
+    key_log_expire(&runtime->catalog.keys, now.wall);
+    GHashTableIter items;
+    g_hash_table_iter_init(&items, runtime->catalog.streams);
+    for (void *stream; g_hash_table_iter_next(&items, NULL, &stream);)
+        trim_stream(runtime, stream);
+    g_hash_table_iter_init(&items, runtime->catalog.queries);
+    for (void *entry; g_hash_table_iter_next(&items, NULL, &entry);)
+        for (size_t feed = 0; feed < FEED_COUNT; feed++)
+            trim_feed(runtime, entry, (FeedKind)feed);
+}
