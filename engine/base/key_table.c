@@ -2,28 +2,45 @@
  * its entry's number plus one, so probing and growing never touch an entry whose hash differs. */
 #include "engine/base/key_table.h"
 
+#include "engine/base/block.h"
+
 #include <glib.h>
 
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
 enum {
-    SMALLEST_INDEX = 2,
-    PREFETCH_RUN = 32
+    SMALLEST_INDEX = 4,
+    SPARSE_INDEX = 1 << 15, /* up to this many slots, few collisions are worth more than the memory */
+    CACHED_INDEX = 1 << 15, /* up to this many, a table is likely to be in the cache already */
+    PREFETCH_RUN = 64
 };
 
-static uint64_t hash_seed;
+static uint64_t hash_seeds[3];
 
-__attribute__((constructor)) static void choose_hash_seed(void)
+__attribute__((constructor)) static void choose_hash_seeds(void)
 {
-    hash_seed = (uint64_t)g_random_int() << 32 | g_random_int();
+    for (size_t i = 0; i < G_N_ELEMENTS(hash_seeds); i++)
+        hash_seeds[i] = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
+}
+
+static inline uint64_t multiply_and_fold(uint64_t left, uint64_t right)
+{
+    __extension__ unsigned __int128 product = (unsigned __int128)left * right;
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
+__attribute__((noinline)) static uint32_t hash_long_key(const Key *key)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key->outside.data, key->outside.length, hash_seeds[0]);
 }
 
 static inline uint32_t hash_key(const Key *key)
 {
     if (key->size == KEY_IS_LONG)
-        return (uint32_t)XXH3_64bits_withSeed(key->outside.data, key->outside.length, hash_seed);
-    return (uint32_t)XXH3_64bits_withSeed(key, sizeof *key, hash_seed);
+        return hash_long_key(key);
+    uint64_t mixed = multiply_and_fold(key->words[0] ^ hash_seeds[0], key->words[1] ^ hash_seeds[1]);
+    return (uint32_t)multiply_and_fold(mixed, hash_seeds[2]);
 }
 
 static inline uint64_t make_slot(uint32_t hash, uint32_t entry)
@@ -43,7 +60,7 @@ static inline uint32_t slot_entry(uint64_t slot)
 }
 
 /* The key's slot, or the free one where it belongs. */
-static inline uint64_t *probe(const KeyTable *table, const Key *key, uint32_t hash)
+__attribute__((always_inline)) static inline uint64_t *probe(const KeyTable *table, const Key *key, uint32_t hash)
 {
     for (uint32_t at = hash;; at++) {
         uint64_t *slot = &table->slots[at & table->slot_mask];
@@ -59,30 +76,42 @@ static inline void charge(const KeyTable *table, size_t bytes)
         *table->account += bytes;
 }
 
+static size_t slot_count_of(const KeyTable *table)
+{
+    return table->slots ? (size_t)table->slot_mask + 1 : 0;
+}
+
+static uint32_t capacity_for(size_t slot_count)
+{
+    return (uint32_t)(slot_count <= SPARSE_INDEX ? slot_count / 4 : slot_count / 4 * 3);
+}
+
+static inline void place_slot(const KeyTable *table, uint64_t slot)
+{
+    uint32_t at = slot_hash(slot);
+    while (table->slots[at & table->slot_mask])
+        at++;
+    table->slots[at & table->slot_mask] = slot;
+}
+
 static void resize(KeyTable *table, size_t slot_count)
 {
     uint64_t *old_slots = table->slots;
-    size_t old_count = old_slots ? (size_t)table->slot_mask + 1 : 0;
-    table->slots = g_new0(uint64_t, slot_count);
-    table->slot_mask = (uint32_t)(slot_count - 1);
-    for (size_t i = 0; i < old_count; i++) {
-        if (old_slots[i] == 0)
-            continue;
-        uint32_t at = slot_hash(old_slots[i]);
-        while (table->slots[at & table->slot_mask])
-            at++;
-        table->slots[at & table->slot_mask] = old_slots[i];
+    size_t old_count = slot_count_of(table), used = 0;
+    for (size_t i = 0; i < old_count; i++) { /* gathered without a branch, which would mispredict */
+        old_slots[used] = old_slots[i];
+        used += old_slots[i] != 0;
     }
-    g_free(old_slots);
+    table->slots = block_new_zeroed(slot_count * sizeof *table->slots);
+    table->slot_mask = (uint32_t)(slot_count - 1);
+    for (size_t i = 0; i < used; i++)
+        place_slot(table, old_slots[i]);
+    block_free(old_slots, old_count * sizeof *old_slots);
     charge(table, (slot_count - old_count) * sizeof *table->slots);
-    table->capacity = (uint32_t)(slot_count * 3 / 4);
-    table->entries = g_realloc_n(table->entries, table->capacity, table->entry_size);
-}
 
-static void make_room(KeyTable *table)
-{
-    if (table->count == table->capacity)
-        resize(table, table->slots ? ((size_t)table->slot_mask + 1) * 2 : SMALLEST_INDEX);
+    size_t old_size = (size_t)table->capacity * table->entry_size;
+    table->capacity = capacity_for(slot_count);
+    table->entries = block_resize(table->entries, old_size, (size_t)table->capacity * table->entry_size);
 }
 
 static uint32_t add_entry(KeyTable *table, const Key *key, uint32_t hash)
@@ -94,18 +123,19 @@ static uint32_t add_entry(KeyTable *table, const Key *key, uint32_t hash)
         charge(table, key->outside.length);
     }
     charge(table, table->entry_size);
-    make_room(table);
+    if (table->count == table->capacity)
+        resize(table, MAX(slot_count_of(table) * 2, (size_t)SMALLEST_INDEX));
     uint32_t entry = table->count++;
-    *probe(table, &owned, hash) = make_slot(hash, entry);
+    place_slot(table, make_slot(hash, entry));
     *(Key *)key_table_key(table, entry) = owned;
     memset(key_table_payload(table, entry), 0, table->entry_size - sizeof(Key));
     return entry;
 }
 
-static inline uint32_t insert_hashed(KeyTable *table, const Key *key, uint32_t hash)
+__attribute__((always_inline)) static inline uint32_t insert_hashed(KeyTable *table, const Key *key, uint32_t hash)
 {
     uint32_t entry = table->slots ? slot_entry(*probe(table, key, hash)) : KEY_ABSENT;
-    return entry != KEY_ABSENT ? entry : add_entry(table, key, hash);
+    return G_LIKELY(entry != KEY_ABSENT) ? entry : add_entry(table, key, hash);
 }
 
 static void release_key(KeyTable *table, const Key *key)
@@ -127,16 +157,16 @@ void key_table_free(KeyTable *table)
     for (uint32_t entry = 0; table->long_key_bytes && entry < table->count; entry++)
         release_key(table, key_table_key(table, entry));
     charge(table, -key_table_bytes(table));
-    g_free(table->entries);
-    g_free(table->slots);
+    block_free(table->entries, (size_t)table->capacity * table->entry_size);
+    block_free(table->slots, slot_count_of(table) * sizeof *table->slots);
     *table = (KeyTable){.entry_size = table->entry_size, .account = table->account};
 }
 
 /* Entries past `count` have never been touched, or few of them have, so they are not resident. */
 size_t key_table_bytes(const KeyTable *table)
 {
-    size_t slot_count = table->slots ? (size_t)table->slot_mask + 1 : 0;
-    return (size_t)table->count * table->entry_size + slot_count * sizeof *table->slots + table->long_key_bytes;
+    return (size_t)table->count * table->entry_size + slot_count_of(table) * sizeof *table->slots +
+           table->long_key_bytes;
 }
 
 uint32_t key_table_find(const KeyTable *table, const Key *key)
@@ -149,27 +179,50 @@ uint32_t key_table_insert(KeyTable *table, const Key *key)
     return insert_hashed(table, key, hash_key(key));
 }
 
+static inline void prefetch_entry(const KeyTable *table, uint32_t hash)
+{
+    for (uint32_t at = hash; table->slots[at & table->slot_mask]; at++) {
+        uint64_t slot = table->slots[at & table->slot_mask];
+        if (slot_hash(slot) == hash) {
+            const char *entry = (const char *)key_table_key(table, slot_entry(slot));
+            __builtin_prefetch(entry);
+            __builtin_prefetch(entry + MIN(table->entry_size, 65U) - 1);
+            return;
+        }
+    }
+}
+
+/* Row i goes into tables[i * stride]. A large table is visited in three passes: slots, entries, and the real thing. */
+__attribute__((always_inline)) static inline void insert_rows(KeyTable *const *tables, size_t stride, const Key *keys,
+                                                              const uint32_t *rows, size_t count, uint32_t *entries)
+{
+    for (size_t first = 0; first < count; first += PREFETCH_RUN) {
+        size_t end = MIN(count, first + PREFETCH_RUN);
+        uint32_t *hashes = entries; /* each is used before its place is needed */
+        for (size_t i = first; i < end; i++)
+            hashes[i] = hash_key(&keys[rows[i]]);
+        if (tables[first * stride]->slot_mask >= CACHED_INDEX) {
+            for (size_t i = first; i < end; i++)
+                if (tables[i * stride]->slots)
+                    __builtin_prefetch(&tables[i * stride]->slots[hashes[i] & tables[i * stride]->slot_mask]);
+            for (size_t i = first; i < end; i++)
+                if (tables[i * stride]->slots)
+                    prefetch_entry(tables[i * stride], hashes[i]);
+        }
+        for (size_t i = first; i < end; i++)
+            entries[i] = insert_hashed(tables[i * stride], &keys[rows[i]], hashes[i]);
+    }
+}
+
 void key_table_insert_rows(KeyTable *table, const Key *keys, const uint32_t *rows, size_t count, uint32_t *entries)
 {
-    if (count && !table->slots)
-        make_room(table);
-    for (size_t first = 0; first < count; first += PREFETCH_RUN) {
-        size_t run = MIN(count - first, (size_t)PREFETCH_RUN);
-        uint32_t hashes[PREFETCH_RUN];
-        for (size_t i = 0; i < run; i++) {
-            hashes[i] = hash_key(&keys[rows[first + i]]);
-            __builtin_prefetch(&table->slots[hashes[i] & table->slot_mask]);
-        }
-        for (size_t i = 0; i < run; i++)
-            entries[first + i] = insert_hashed(table, &keys[rows[first + i]], hashes[i]);
-    }
+    insert_rows(&table, 0, keys, rows, count, entries);
 }
 
 void key_tables_insert_rows(KeyTable *const *tables, const Key *keys, const uint32_t *rows, size_t count,
                             uint32_t *entries)
 {
-    for (size_t i = 0; i < count; i++)
-        entries[i] = key_table_insert(tables[i], &keys[rows[i]]);
+    insert_rows(tables, 1, keys, rows, count, entries);
 }
 
 static uint64_t *slot_of_entry(const KeyTable *table, uint32_t entry)
@@ -204,6 +257,6 @@ void key_table_remove(KeyTable *table, uint32_t entry)
     }
     if (table->count == 0)
         key_table_free(table);
-    else if (table->count < table->capacity / 4)
-        resize(table, ((size_t)table->slot_mask + 1) / 2);
+    else if (table->count < capacity_for(slot_count_of(table) / 2) / 2)
+        resize(table, slot_count_of(table) / 2);
 }

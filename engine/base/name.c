@@ -1,6 +1,7 @@
 #include "engine/base/name.h"
 
 #include <glib.h>
+#include <stdint.h>
 #include <string.h>
 
 enum {
