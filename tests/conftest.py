@@ -4,6 +4,7 @@
 by SIGTERM after its test, which fails unless it exits with 0 and no sanitizer has spoken.
 """
 
+import contextlib
 import http.client
 import json
 import os
@@ -122,6 +123,13 @@ class Server:
 
     def descriptors(self):
         return len(os.listdir(f"/proc/{self.process.pid}/fd"))
+
+    def sockets(self):
+        links = set()
+        for entry in Path(f"/proc/{self.process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):
+                links.add(str(entry.readlink()))
+        return {link for link in links if link.startswith("socket:")}
 
     # ---- Requests ----
 
