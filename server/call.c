@@ -18,6 +18,8 @@ enum {
     /* Bytes a millisecond that an upload must average, beyond one timeout, so that a trickle cannot hold the budget. */
     SLOWEST_UPLOAD = 8,
     MOST_DISCARDED = 256 << 20,
+    /* For a connection past the limit to make its request, before it must leave its place to the next. */
+    SURPLUS_TIMEOUT_SECONDS = 2,
     STREAM_BLOCK = 16 << 10
 };
 
@@ -49,14 +51,16 @@ static const Transport transport = {.header = find_header, .wake = worker_wake};
 /* ---- Connections ---- */
 
 /* A connection's state is non-NULL if it came past the limit. */
-void call_on_connection(void *context, G_GNUC_UNUSED struct MHD_Connection *connection, void **state,
+void call_on_connection(void *context, struct MHD_Connection *connection, void **state,
                         enum MHD_ConnectionNotificationCode event)
 {
     Site *site = context;
-    if (event == MHD_CONNECTION_NOTIFY_CLOSED)
+    if (event == MHD_CONNECTION_NOTIFY_CLOSED) {
         site->connections--;
-    else if (++site->connections > site->max_connections)
+    } else if (++site->connections > site->max_connections) {
         *state = site;
+        MHD_set_connection_option(connection, MHD_CONNECTION_OPTION_TIMEOUT, SURPLUS_TIMEOUT_SECONDS);
+    }
 }
 
 static bool is_past_limit(const Call *call)
@@ -93,7 +97,7 @@ static bool claim_budget(Call *call, uint64_t room)
 {
     uint64_t more = room - call->budgeted;
     call->budgeted = room;
-    if ((call->site->upload_bytes += more) <= call->site->max_uploads)
+    if (atomic_fetch_add(&call->site->upload_bytes, more) + more <= call->site->max_uploads)
         return true;
     release_budget(call);
     Error cause;

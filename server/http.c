@@ -14,7 +14,7 @@ enum {
     /* Descriptors for all else: the journal, webhooks, the workers and lingering sockets. */
     OTHER_DESCRIPTORS = 2048,
     ACCEPTS_PER_TURN = 64,
-    ACCEPT_PAUSE_MICROSECONDS = 20000,
+    ACCEPT_PAUSE_MICROSECONDS = 5000,
     /* Of each connection, for headers and as the socket's buffer. It stays resident while the connection is open. */
     CONNECTION_MEMORY = 32 << 10
 };
@@ -52,22 +52,22 @@ static uint64_t make_room_for_connections(uint64_t wanted)
     return MIN(room, wanted);
 }
 
+/* While there is no room, new connections wait in the system's queue. The listener then stays readable, hence the
+ * pause. */
 static gboolean accept_connections(int listener, G_GNUC_UNUSED GIOCondition condition, void *context)
 {
     HttpServer *server = context;
+    const Site *site = &server->site;
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        bool has_room = site->arrivals + site->connections < site->max_connections + SPARE_CONNECTIONS;
         Address peer = {.length = sizeof peer.v6};
-        int socket = accept4(listener, &peer.any, &peer.length, SOCK_NONBLOCK | SOCK_CLOEXEC);
+        int socket = has_room ? accept4(listener, &peer.any, &peer.length, SOCK_NONBLOCK | SOCK_CLOEXEC) : -1;
         if (socket < 0) {
-            /* Out of descriptors or memory, the listener stays readable and the loop would spin. */
-            if (errno != EAGAIN && errno != ECONNABORTED)
+            if (!has_room || (errno != EAGAIN && errno != ECONNABORTED))
                 g_usleep(ACCEPT_PAUSE_MICROSECONDS);
             break;
         }
-        if (server->site.connections >= server->site.max_connections + SPARE_CONNECTIONS)
-            close(socket);
-        else
-            worker_adopt(server->workers->pdata[server->next_worker++ % server->workers->len], socket, &peer);
+        worker_adopt(server->workers->pdata[server->next_worker++ % server->workers->len], socket, &peer);
     }
     return G_SOURCE_CONTINUE;
 }

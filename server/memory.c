@@ -4,6 +4,7 @@
 
 #include <glib.h>
 #include <malloc.h>
+#include <pthread.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -59,10 +60,13 @@ void memory_tune(void)
 /* malloc_trim skips the top of a thread's heap, which shrinks only when a large chunk is freed into it. */
 void memory_release(void)
 {
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_lock(&lock);
     mallopt(M_TRIM_THRESHOLD, TRIMMING_CHUNK);
     g_free(g_malloc(TRIMMING_CHUNK));
     mallopt(M_TRIM_THRESHOLD, BUSY_RESERVE);
     malloc_trim(0);
+    pthread_mutex_unlock(&lock);
 }
 
 bool memory_release_is_due(IdleGauge *gauge)

@@ -39,7 +39,7 @@ static const Option table[] = {
      .help = "The largest batch, after decompression."},
     {"max-uploads", "SIZE", COMMAND_SERVE, OPTION_SIZE, AT(max_uploads),
      .help = "Memory for all bodies that are still arriving. Default: four times --max-body, and at least 256MiB."},
-    {"max-pending", "SIZE", COMMAND_SERVE, OPTION_SIZE, AT(max_pending),
+    {"max-pending", "SIZE", COMMAND_SERVE, OPTION_SIZE, AT(max_pending), .preset = "256MiB",
      .help = "Memory for batches that are accepted and not yet processed."},
     {"max-state", "SIZE", COMMAND_SERVE, OPTION_SIZE, AT(max_state),
      .help = "Memory for the open windows of all queries. Default: half of the machine's or container's."},

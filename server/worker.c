@@ -86,6 +86,7 @@ void worker_tell(Worker *worker, WorkerOrder order)
 void worker_adopt(Worker *worker, int socket, const Address *peer)
 {
     Arrival arrival = {socket, *peer};
+    worker->site->arrivals++;
     pthread_mutex_lock(&worker->arrivals_lock);
     g_array_append_val(worker->arrivals, arrival);
     pthread_mutex_unlock(&worker->arrivals_lock);
@@ -181,8 +182,10 @@ static void adopt_arrivals(Worker *worker)
     g_autofree Arrival *arrivals = g_array_steal(worker->arrivals, &count);
     pthread_mutex_unlock(&worker->arrivals_lock);
     /* The daemon closes a socket that it cannot take. */
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         MHD_add_connection(worker->daemon, arrivals[i].socket, &arrivals[i].peer.any, arrivals[i].peer.length);
+        worker->site->arrivals--;
+    }
 }
 
 static void obey_orders(Worker *worker)

@@ -17,6 +17,7 @@ typedef struct {
     Millis client_timeout;
     uint64_t max_connections, max_uploads;
     _Atomic uint64_t connections;
+    _Atomic uint64_t arrivals;     /* accepted, and not yet counted among the connections */
     _Atomic uint64_t upload_bytes; /* reserved by bodies that are still arriving */
 } Site;
 

@@ -68,7 +68,15 @@ def test_each_token_has_its_rights(serve):
 
 def test_only_the_whole_token_counts(serve):
     server = serve("--token", "secret")
-    for header in ["Bearer", "Bearer ", "Bearer secre", "Bearer secretsecret", "Bearer SECRET", "Basic secret", "secret"]:
+    for header in [
+        "Bearer",
+        "Bearer ",
+        "Bearer secre",
+        "Bearer secretsecret",
+        "Bearer SECRET",
+        "Basic secret",
+        "secret",
+    ]:
         reply = server.request("GET", "/v1/queries", headers={"Authorization": header})
         reply.problem(401)
         assert reply.headers["WWW-Authenticate"].startswith("Bearer")
@@ -121,6 +129,8 @@ def test_https(serve, certificate):
 def test_a_bad_certificate_stops_the_start(certificate, tmp_path):
     cert, _ = certificate
     for key, message in [(cert, "PEM"), (tmp_path / "missing.pem", "missing.pem")]:
-        ran = tidemark("serve", "--listen", "127.0.0.1:0", "--data", tmp_path / "d", "--tls-cert", cert, "--tls-key", key)
+        ran = tidemark(
+            "serve", "--listen", "127.0.0.1:0", "--data", tmp_path / "d", "--tls-cert", cert, "--tls-key", key
+        )
         assert ran.returncode == 1
         assert message in ran.stderr

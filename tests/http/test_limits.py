@@ -87,6 +87,8 @@ def test_connections_past_the_limit_are_told_so(serve):
     refused = server.request("GET", "/healthz")
     assert "5 connections" in refused.problem(503)["detail"]
     assert (refused.headers["Retry-After"], refused.headers["Connection"]) == ("1", "close")
+    crowd = [server.send("GET", "/healthz") for _ in range(200)]
+    assert {Reply.read(connection).status for connection in crowd} == {503}
     held.pop().close()
     eventually(lambda: server.request("GET", "/healthz").status == 200)
 

@@ -54,7 +54,11 @@ def test_bad_parameters_and_names_say_what_is_wrong(server):
 
 def test_urls_as_clients_write_them(server):
     server.define(name="shop:q")
-    for path in ["/v1/queries/shop%3Aq/results", "/v1/queries/shop:q/results/?", "/v1//queries/shop:q/results?&limit=1&"]:
+    for path in [
+        "/v1/queries/shop%3Aq/results",
+        "/v1/queries/shop:q/results/?",
+        "/v1//queries/shop:q/results?&limit=1&",
+    ]:
         assert server.get(path)["results"] == []
 
 
