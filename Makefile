@@ -2,6 +2,7 @@
 #
 #   make          builds build/tidemark
 #   make run      serves on 127.0.0.1:7171
+#   make install  installs under PREFIX, within DESTDIR; `make deb` builds a Debian package
 #   make test     runs test-unit (or unit-FOLDER), test-service and test-browser
 #   make lint     runs every static check, or those named in CHECKS; `make format` mends layout
 #   make fuzz     runs each tests/fuzz/NAME.c (or fuzz-NAME) for FUZZ_SECONDS
@@ -71,6 +72,8 @@ $(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES))
 
 $(BUILD)/tidemark: $(call objects,server/main.c) $(BUILD)/libtidemark.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
+
+include scripts/packaging/rules.mk
 
 # ---- Tests ----
 

@@ -33,6 +33,17 @@ void post_watermark(Exchange *exchange);
 void post_flush(Exchange *exchange);
 void post_fire(Exchange *exchange);
 
+/* preview.c */
+void post_preview(Exchange *exchange);
+
+/* webhooks.c */
+void list_webhooks(Exchange *exchange);
+void post_webhook(Exchange *exchange);
+void get_webhook(Exchange *exchange);
+void patch_webhook(Exchange *exchange);
+void delete_webhook(Exchange *exchange);
+void post_webhook_test(Exchange *exchange);
+
 /* feeds.c */
 void get_results(Exchange *exchange);
 void get_late(Exchange *exchange);

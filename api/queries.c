@@ -4,6 +4,7 @@
 #include "api/json_out.h"
 #include "api/listing.h"
 #include "api/status.h"
+#include "api/webhook_sender.h"
 
 static bool write_query(const Service *service, const char *name, Buffer *out, Error *error)
 {
@@ -84,6 +85,7 @@ void delete_query(Exchange *exchange)
         reply_error(exchange, &error);
         return;
     }
+    webhook_refresh(exchange->service->webhooks, name);
     exchange->service->log("deleted the query %s", name);
     reply_begin(exchange, 204, NULL);
 }

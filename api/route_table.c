@@ -19,12 +19,21 @@ static const Route routes[] = {
     {"POST", "/v1/queries/{query}/flush", post_flush, .right = RIGHT_MANAGE},
     {"POST", "/v1/queries/{query}/fire", post_fire, .right = RIGHT_MANAGE},
 
+    {"GET", "/v1/queries/{query}/webhooks", list_webhooks, .right = RIGHT_READ},
+    {"POST", "/v1/queries/{query}/webhooks", post_webhook, .right = RIGHT_MANAGE},
+    {"GET", "/v1/queries/{query}/webhooks/{id}", get_webhook, .right = RIGHT_READ},
+    {"PATCH", "/v1/queries/{query}/webhooks/{id}", patch_webhook, .right = RIGHT_MANAGE},
+    {"DELETE", "/v1/queries/{query}/webhooks/{id}", delete_webhook, .right = RIGHT_MANAGE},
+    {"POST", "/v1/queries/{query}/webhooks/{id}/test", post_webhook_test, .right = RIGHT_MANAGE},
+
     {"GET", "/v1/streams", list_streams, .right = RIGHT_READ},
     {"GET", "/v1/streams/{stream}", get_stream, .right = RIGHT_READ},
     {"PUT", "/v1/streams/{stream}", put_stream, .right = RIGHT_MANAGE},
     {"DELETE", "/v1/streams/{stream}", delete_stream, .right = RIGHT_MANAGE},
     {"GET", "/v1/streams/{stream}/events", get_events, .right = RIGHT_READ, .parameters = {"limit"}},
     {"POST", "/v1/streams/{stream}/watermark", post_watermark, .right = RIGHT_MANAGE, .parameters = {"source"}},
+
+    {"POST", "/v1/preview", post_preview, .right = RIGHT_READ, .body = BODY_EVENTS},
 
     {"GET", "/healthz", get_health, .right = RIGHT_NONE},
 };

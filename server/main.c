@@ -2,6 +2,8 @@
 #include "api/version.h"
 #include "engine/base/name.h"
 #include "server/log.h"
+#include "server/run.h"
+#include "server/send.h"
 #include "server/serve.h"
 
 #include <glib.h>
@@ -17,6 +19,9 @@ typedef struct {
 
 static const Command commands[] = {
     {"serve", COMMAND_SERVE, "", 0, 0, "Runs the service until SIGTERM or SIGINT.", serve},
+    {"run", COMMAND_RUN, "QUERY.json [FILE...]", 1, SIZE_MAX,
+     "Runs one query over files or standard input, and prints its results.", run_offline},
+    {"send", COMMAND_SEND, "STREAM [FILE...]", 1, SIZE_MAX, "Posts files or standard input to a server.", send_events},
 };
 
 static void print_overview(FILE *out)
@@ -27,7 +32,8 @@ static void print_overview(FILE *out)
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         fprintf(out, "  %-8s%s\n", commands[i].name, commands[i].summary);
     fputs("\n`tidemark COMMAND --help` lists a command's options, and `tidemark --version` prints the version.\n"
-          "The exit code is 0 for success, 1 for a failure and 2 for a wrong command line.\n",
+          "The exit code is 0 for success, 1 for a failure (from send: late or invalid events), 2 for a wrong\n"
+          "command line, 3 for malformed events and 4 for a server that did not take them.\n",
           out);
 }
 

@@ -58,6 +58,23 @@ static const Option table[] = {
     {"tls-cert", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(tls_cert),
      .help = "Serve HTTPS with this certificate chain, in PEM."},
     {"tls-key", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(tls_key), .help = "The certificate's private key, in PEM."},
+    {"webhook-allow", "CIDR", COMMAND_SERVE, OPTION_LIST, AT(webhook_allow),
+     .help = "A private or link-local range that webhooks may reach, such as 10.0.0.0/8. May be repeated."},
+    {"webhook-ca", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(webhook_ca),
+     .help = "Authorities that webhooks trust beside the system's, in PEM."},
+
+    {"url", "URL", COMMAND_SEND, OPTION_TEXT, AT(url), .preset = "http://127.0.0.1:7171", .help = "The server."},
+    {"source", "NAME", COMMAND_SEND, OPTION_TEXT, AT(source), .preset = "default",
+     .help = "The source that the events come from."},
+    {"token", "TOKEN", COMMAND_SEND, OPTION_TEXT, AT(token), .help = "A bearer token that may post batches."},
+    {"ca", "FILE", COMMAND_SEND, OPTION_TEXT, AT(ca), .help = "Authorities to trust beside the system's, in PEM."},
+    {"retry-for", "DURATION", COMMAND_SEND, OPTION_DURATION, AT(retry_for), .preset = "5m",
+     .help = "How long to retry one batch."},
+    {"late", "FILE", COMMAND_RUN, OPTION_TEXT, AT(late), .help = "A new file for the late and invalid events."},
+    {"ordered", NULL, COMMAND_RUN | COMMAND_SEND, OPTION_FLAG, AT(ordered),
+     .help = "The files are in time order: move the watermark while reading them, which saves memory."},
+    {"batch-size", "SIZE", COMMAND_RUN | COMMAND_SEND, OPTION_SIZE, AT(batch_size), .preset = "1MiB", .most = 32 * MIB,
+     .help = "How much input makes a batch."},
 };
 
 enum {

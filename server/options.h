@@ -7,12 +7,16 @@
 
 /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
 enum {
-    EXIT_USAGE = 2
+    EXIT_USAGE = 2,
+    EXIT_BAD_INPUT = 3,
+    EXIT_NOT_SENT = 4
 };
 
 /* One bit for each command, so that an option can belong to several. */
 typedef enum {
     COMMAND_SERVE = 1 << 0,
+    COMMAND_RUN = 1 << 1,
+    COMMAND_SEND = 1 << 2,
 } CommandId;
 
 /* An option that has no default and was not given is zero. */
@@ -24,6 +28,14 @@ typedef struct {
     const char *token, *ingest_token, *read_token;
     TextList cors_origins;
     const char *tls_cert, *tls_key;
+    TextList webhook_allow;
+    const char *webhook_ca;
+
+    bool ordered;
+    uint64_t batch_size;
+    const char *late;
+    const char *url, *source, *ca;
+    Millis retry_for;
 
     bool help;
     TextList operands;

@@ -9,6 +9,7 @@
 #include "server/http.h"
 #include "server/log.h"
 #include "server/memory.h"
+#include "server/webhook_sender.h"
 
 #include <glib-unix.h>
 #include <signal.h>
@@ -22,6 +23,7 @@ typedef struct {
     const Options *options;
     Address address;
     Access access;
+    WebhookOptions webhook_options;
     Service service;
     HttpServer *http;
     bool stopping;
@@ -89,6 +91,9 @@ static bool start(Server *server, Error *error)
     server->service.log = log_info;
     if (!open_runtime(server, error) || !access_load_token(&server->access, options->data, error))
         return false;
+    server->service.webhooks = webhook_sender_start(server->service.runtime, &server->webhook_options, error);
+    if (!server->service.webhooks)
+        return false;
     server->http =
         http_start(options, thread_count(options), &server->address, &server->access, &server->service, error);
     return server->http != NULL;
@@ -113,10 +118,14 @@ static void stop(Server *server)
 {
     if (server->http)
         http_quiesce(server->http);
+    if (server->service.webhooks)
+        webhook_sender_stop(server->service.webhooks);
     if (server->service.runtime)
         runtime_drain(server->service.runtime);
     if (server->http)
         http_stop(server->http);
+    if (server->service.webhooks)
+        webhook_sender_free(server->service.webhooks);
     if (server->service.runtime)
         runtime_close(server->service.runtime);
     if (server->http)
@@ -127,6 +136,8 @@ static bool check_options(Server *server, Error *error)
 {
     return address_parse(server->options->listen, &server->address, error) &&
            access_init(&server->access, server->options, address_is_loopback(&server->address), error) &&
+           webhook_options_init(&server->webhook_options, server->options, address_is_loopback(&server->address),
+                                error) &&
            http_check_options(server->options, error);
 }
 

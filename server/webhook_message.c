@@ -1,0 +1,147 @@
+#include "server/webhook_message.h"
+
+#include "engine/base/size.h"
+
+#include <glib.h>
+#include <inttypes.h>
+
+enum {
+    MAX_ENTRIES_BYTES = 1000 * 1000 - KIB, /* with the envelope, within the 1 MB that web servers commonly accept */
+    MAX_TEMPLATE_BYTES = 16 * MIB,
+    ENTRIES_PER_TURN = 65536
+};
+
+typedef struct {
+    Composer *composer;
+    Position caused_after;
+    bool malformed;
+} Reading;
+
+static bool take_span(void *context, const FeedSpan *span, const FeedOrigin *origin)
+{
+    Reading *reading = context;
+    if (origin->is_a_repeat || origin->cause < reading->caused_after) {
+        reading->composer->cursor += span->count;
+        return true;
+    }
+    reading->malformed = !feed_span_write_json(span, '\n', &reading->composer->lines);
+    return false;
+}
+
+/* Moves the cursor past entries that are not for this webhook, and reads the lines of the block after them. */
+static bool read_lines(Composer *composer, Runtime *runtime, const WebhookSettings *settings, Position caused_after,
+                       uint64_t limit, Error *error)
+{
+    composer->lines.length = composer->offset = 0;
+    Reading reading = {composer, caused_after, false};
+    FeedRead read = {settings->query, settings->feed, composer->cursor, limit, take_span, &reading};
+    FeedPage page;
+    if (!runtime_read_feed(runtime, &read, &page, error)) {
+        if (error->kind != ERROR_GONE || page.oldest <= composer->cursor + 1)
+            return false;
+        if (composer->count > 0)
+            return true; /* a message never spans a gap */
+        composer->skipped += page.oldest - 1 - composer->cursor;
+        composer->cursor = page.oldest - 1;
+    }
+    if (composer->lines.length)
+        memset(buffer_reserve(&composer->lines, BATCH_PADDING), 0, BATCH_PADDING);
+    return !reading.malformed ||
+           error_set(error, ERROR_IO, "The feed's entries after %" PRIu64 " are damaged.", composer->cursor);
+}
+
+static void open_envelope(Buffer *body, const char *type, const char *query)
+{
+    buffer_printf(body, "{\"type\":\"%s\",\"query\":\"%s\",\"data\":[", type, query);
+}
+
+static void close_envelope(Buffer *body)
+{
+    buffer_append_text(body, "]}");
+}
+
+static void add_entry(Composer *composer, const WebhookSettings *settings, Bytes entry)
+{
+    size_t before = composer->draft.length;
+    Error error;
+    if (settings->template) {
+        composer->skipped += !template_fill(settings->template, entry, MAX_TEMPLATE_BYTES, &composer->draft, &error);
+    } else {
+        if (composer->count == 0)
+            open_envelope(&composer->draft, webhook_feed_name(settings->feed), settings->query);
+        else
+            buffer_append_byte(&composer->draft, ',');
+        buffer_append(&composer->draft, entry.data, entry.length);
+    }
+    composer->offset += entry.length + 1;
+    composer->cursor++;
+    if (composer->draft.length == before)
+        return;
+    composer->last = composer->cursor;
+    if (composer->count++ == 0)
+        composer->first = composer->cursor;
+}
+
+static Bytes next_line(const Composer *composer)
+{
+    const char *start = composer->lines.data + composer->offset;
+    const char *end = memchr(start, '\n', composer->lines.length - composer->offset);
+    return (Bytes){start, (size_t)(end - start)};
+}
+
+DraftState composer_fill(Composer *composer, Runtime *runtime, const WebhookSettings *settings,
+                         const Progress *progress, Error *error)
+{
+    uint64_t start = composer->cursor, until = progress->in_flight > start ? progress->in_flight : UINT64_MAX;
+    while (composer->count < settings->max_batch && composer->cursor < until) {
+        uint64_t cursor = composer->cursor;
+        if (cursor - start >= ENTRIES_PER_TURN)
+            return DRAFT_UNFINISHED;
+        if (composer->offset < composer->lines.length) {
+            Bytes entry = next_line(composer);
+            if (composer->count > 0 && composer->draft.length + entry.length > MAX_ENTRIES_BYTES)
+                break;
+            add_entry(composer, settings, entry);
+            continue;
+        }
+        if (!read_lines(composer, runtime, settings, progress->caused_after, MIN(until - cursor, ENTRIES_PER_TURN),
+                        error))
+            return DRAFT_FAILED;
+        if (composer->lines.length == 0 && composer->cursor == cursor)
+            break;
+    }
+    return DRAFT_READY;
+}
+
+Message composer_take(Composer *composer, const WebhookSettings *settings, const Progress *progress)
+{
+    Message message = {.body = composer->draft};
+    if (!settings->template)
+        close_envelope(&message.body);
+    g_snprintf(message.id, sizeof message.id, "%s_%" PRIu64 "_%" PRIu64 "_%" PRIu64, settings->prefix, progress->epoch,
+               composer->first, composer->last);
+    composer->draft = (Buffer){0};
+    composer->count = 0;
+    return message;
+}
+
+void composer_restart(Composer *composer, uint64_t cursor)
+{
+    buffer_free(&composer->lines);
+    buffer_free(&composer->draft);
+    *composer = (Composer){.cursor = cursor};
+}
+
+Message message_for_test(const WebhookSettings *settings)
+{
+    Message message = {0};
+    g_snprintf(message.id, sizeof message.id, "%s_test_%" PRId64, settings->prefix, g_get_real_time());
+    if (settings->template) {
+        Bytes source = template_source(settings->template);
+        buffer_append(&message.body, source.data, source.length);
+    } else {
+        open_envelope(&message.body, "test", settings->query);
+        close_envelope(&message.body);
+    }
+    return message;
+}
