@@ -80,9 +80,12 @@ bool take_fraction(TextCursor *cursor, CalendarTime *time)
 {
     if (!next_is_digit(cursor))
         return false;
-    time->millisecond = 0;
-    for (int weight = 100; next_is_digit(cursor); weight /= 10)
-        time->millisecond += weight * (*cursor->at++ - '0');
+    int millisecond = 100 * (*cursor->at++ - '0');
+    millisecond += next_is_digit(cursor) ? 10 * (*cursor->at++ - '0') : 0;
+    millisecond += next_is_digit(cursor) ? *cursor->at++ - '0' : 0;
+    while (next_is_digit(cursor))
+        cursor->at++;
+    time->millisecond = millisecond;
     return true;
 }
 
@@ -216,4 +219,47 @@ bool calendar_time_local(const CalendarTime *time, Millis *local)
     Millis of_day = time->hour * HOUR + time->minute * MINUTE + of_minute;
     *local = days_from_date(time->year, time->month, time->day) * DAY + of_day;
     return time->minute <= 59 && time->second <= 60 && of_day <= DAY;
+}
+
+static bool read_date(const char *text, LastDate *last)
+{
+    if (last->known && memcmp(text, last->text, sizeof last->text) == 0)
+        return true;
+    CalendarTime date = {0};
+    TextCursor cursor = {text, text + sizeof last->text};
+    last->known = take_number(&cursor, 4, 4, &date.year) && take(&cursor, '-') &&
+                  take_number(&cursor, 2, 2, &date.month) && take(&cursor, '-') &&
+                  take_number(&cursor, 2, 2, &date.day) && calendar_time_local(&date, &last->midnight);
+    memcpy(last->text, text, sizeof last->text);
+    return last->known;
+}
+
+/* HH:MM:SS as one word. Taking the lowest text from it leaves each digit's value, and adding what the highest value
+ * lacks to 127 sets a byte's top bit if it is too high. */
+static bool read_clock(const char *text, Millis *of_day)
+{
+    const uint64_t top_bits = 0x8080808080808080, lack = 0x767a7f767a7f767d;
+    uint64_t word, lowest;
+    memcpy(&word, text, sizeof word);
+    memcpy(&lowest, "00:00:00", sizeof lowest);
+    uint64_t digits = word - lowest, pairs = digits * 10 + (digits >> 8);
+    *of_day =
+        (Millis)(pairs & 0xff) * HOUR + (Millis)(pairs >> 24 & 0xff) * MINUTE + (Millis)(pairs >> 48 & 0xff) * SECOND;
+    return !((digits | (digits + lack)) & top_bits) && *of_day < DAY;
+}
+
+__attribute__((flatten)) bool calendar_text_read_usual(Bytes text, LastDate *last, CalendarTime *time, Millis *local)
+{
+    const size_t clock_start = sizeof last->text + 1, clock_end = clock_start + strlen("00:00:00");
+    Millis of_day;
+    if (text.length < clock_end || (text.data[clock_start - 1] != 'T' && text.data[clock_start - 1] != ' ') ||
+        !read_clock(text.data + clock_start, &of_day) || !read_date(text.data, last))
+        return false;
+    TextCursor cursor = {text.data + clock_end, text.data + text.length};
+    *time = (CalendarTime){0};
+    if (take(&cursor, '.') && !take_fraction(&cursor, time))
+        return false;
+    take_offset(&cursor, time);
+    *local = last->midnight + of_day + time->millisecond;
+    return cursor.at == cursor.end;
 }

@@ -130,6 +130,11 @@ static Millis from_numeric_text(TimeUnit stated, Bytes text)
     return number.type == VALUE_NULL ? FAULT(FAULT_UNKNOWN_SPELLING) : from_float(stated, value_to_double(number));
 }
 
+static inline Millis from_local(const TimeFormat *format, const CalendarTime *parts, Millis local)
+{
+    return in_range(parts->has_offset ? local - parts->offset : zone_from_local(format->zone, local));
+}
+
 static Millis from_text(const TimeFormat *format, Bytes text)
 {
     CalendarTime parts;
@@ -140,7 +145,7 @@ static Millis from_text(const TimeFormat *format, Bytes text)
     Millis local;
     if (!calendar_time_local(&parts, &local))
         return FAULT(FAULT_NO_SUCH_DATE);
-    return in_range(parts.has_offset ? local - parts.offset : zone_from_local(format->zone, local));
+    return from_local(format, &parts, local);
 }
 
 static Millis from_value(const TimeFormat *format, Value value)
@@ -208,12 +213,17 @@ void timestamps_read(const TimeFormat *format, const Value *values, size_t count
     /* Most streams count in milliseconds, and an integer in this range then is its own time. */
     bool by_size = format->unit == TIME_UNIT_BY_SIZE && !format->pattern;
     Millis lowest = by_size || format->unit == TIME_UNIT_MILLISECONDS ? MILLISECONDS_FROM : MICROSECONDS_FROM;
+    LastDate last_date = {0};
     for (size_t i = 0; i < count; i++) {
         if (values[i].type == VALUE_INT && values[i].integer >= lowest && values[i].integer < MICROSECONDS_FROM) {
             times[i] = values[i].integer;
             continue;
         }
-        Millis read = from_value(format, values[i]);
+        CalendarTime parts;
+        Millis local;
+        bool is_usual = values[i].type == VALUE_TEXT && !format->pattern &&
+                        calendar_text_read_usual(value_bytes(values[i]), &last_date, &parts, &local);
+        Millis read = is_usual ? from_local(format, &parts, local) : from_value(format, values[i]);
         times[i] = read >= TIME_MIN ? read : TIME_NONE;
     }
 }

@@ -13,6 +13,11 @@ enum {
 #define CYCLE (146097 * DAY)
 #define LAST_CYCLE_START (193579 * DAY)
 
+/* Zone files list transitions through 2037, and GLib misreads the rule for later years where it is Ireland's, whose
+ * standard time is its summer. The listed years from this one on start their March on every day of the week. */
+#define LAST_LISTED_YEAR 2037
+#define FIRST_MODEL_YEAR 2027
+
 /* GLib searches a zone's transitions one by one, so the offsets of days without a transition are remembered. */
 typedef struct {
     int32_t day, offset_seconds;
@@ -20,6 +25,7 @@ typedef struct {
 
 struct Zone {
     GTimeZone *rules;
+    bool rule_misread;
     _Atomic uint64_t known[REMEMBERED_DAYS]; /* each a KnownDay */
 };
 
@@ -42,6 +48,43 @@ static void remember(Zone *zone, size_t place, KnownDay known)
     atomic_store_explicit(&zone->known[place], packed, memory_order_relaxed);
 }
 
+static int interval_at(const Zone *zone, Millis time)
+{
+    return g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, floor_divide(time, SECOND));
+}
+
+static Millis listed_offset(const Zone *zone, Millis time)
+{
+    return g_time_zone_get_offset(zone->rules, interval_at(zone, time)) * SECOND;
+}
+
+static Millis offset_in_month(const Zone *zone, int year, int month)
+{
+    return listed_offset(zone, days_from_date(year, month, 1) * DAY);
+}
+
+static bool is_rule_misread(const Zone *zone)
+{
+    Millis july = offset_in_month(zone, LAST_LISTED_YEAR, 7), december = offset_in_month(zone, LAST_LISTED_YEAR, 12);
+    return july != december && (july != offset_in_month(zone, LAST_LISTED_YEAR + 1, 7) ||
+                                december != offset_in_month(zone, LAST_LISTED_YEAR + 1, 12));
+}
+
+/* The same time of a listed year whose weekdays, from March on, fall on the same dates. */
+static Millis in_model_year(Millis time)
+{
+    int64_t year;
+    int month, day;
+    date_from_days(floor_divide(time, DAY), &year, &month, &day);
+    year -= month < 3;
+    for (int model = FIRST_MODEL_YEAR; model <= LAST_LISTED_YEAR && year > LAST_LISTED_YEAR; model++) {
+        int64_t days_later = days_from_date(year, 3, 1) - days_from_date(model, 3, 1);
+        if (days_later % 7 == 0)
+            return time - days_later * DAY;
+    }
+    return time;
+}
+
 Zone *zone_open(const char *name, Error *error)
 {
     GTimeZone *rules = strcmp(name, "UTC") == 0 || is_zone_name(name) ? g_time_zone_new_identifier(name) : NULL;
@@ -54,6 +97,7 @@ Zone *zone_open(const char *name, Error *error)
     }
     Zone *zone = g_new(Zone, 1);
     zone->rules = rules;
+    zone->rule_misread = is_rule_misread(zone);
     for (size_t place = 0; place < REMEMBERED_DAYS; place++)
         remember(zone, place, (KnownDay){.day = INT32_MAX});
     return zone;
@@ -67,13 +111,10 @@ void zone_close(Zone *zone)
     g_free(zone);
 }
 
-static int interval_at(const Zone *zone, Millis time)
-{
-    return g_time_zone_find_interval(zone->rules, G_TIME_TYPE_UNIVERSAL, floor_divide(time, SECOND));
-}
-
 static Millis offset_at(const Zone *zone, Millis time)
 {
+    if (zone->rule_misread)
+        time = in_model_year(time);
     time = time < LAST_CYCLE_START ? MAX(time, TIME_MIN) : LAST_CYCLE_START + (time - LAST_CYCLE_START) % CYCLE;
     int32_t day = (int32_t)floor_divide(time, DAY);
     size_t place = (uint32_t)day % REMEMBERED_DAYS;
@@ -84,7 +125,7 @@ static Millis offset_at(const Zone *zone, Millis time)
         return known.offset_seconds * SECOND;
     int interval = interval_at(zone, day * DAY);
     if (interval != interval_at(zone, day * DAY + DAY - 1))
-        return g_time_zone_get_offset(zone->rules, interval_at(zone, time)) * SECOND;
+        return listed_offset(zone, time);
     known = (KnownDay){day, g_time_zone_get_offset(zone->rules, interval)};
     remember((Zone *)zone, place, known);
     return known.offset_seconds * SECOND;

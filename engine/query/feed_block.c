@@ -87,7 +87,7 @@ void feed_block_add_result(FeedBlockWriter *writer, const ResultLayout *layout, 
                     (result->replaces_count ? REPLACES : 0));
     out = write_varint(out, result->key.length);
     if (result->key.length)
-        out = mempcpy(out, result->key.data, result->key.length);
+        out = __builtin_mempcpy(out, result->key.data, result->key.length);
     if (new_window) {
         out = write_varint(out, zigzag(wrapping_difference(window.start, last.start)));
         out = write_varint(out, zigzag(wrapping_difference(window.end, window.start)));
@@ -167,7 +167,7 @@ static inline bool get_result(Reader *reader, ResultStorage *storage, Result *re
     return !reader->failed && result->timing <= TIMING_LATE && result->passing <= PASSING_STOPPED;
 }
 
-static bool visit_results(Reader reader, const FeedSpan *span, const FeedVisitor *visitor)
+__attribute__((flatten)) static bool visit_results(Reader reader, const FeedSpan *span, const FeedVisitor *visitor)
 {
     Arena arena = {0};
     ResultLayout layout = get_layout(&reader, &arena);
