@@ -48,10 +48,9 @@ static inline double as_double(Value number)
     return number.type == VALUE_INT ? (double)number.integer : number.real;
 }
 
-static Value machine_number(Site site, size_t row, Value value)
+static Value machine_number(const Site *site, Value value)
 {
-    site.row = row;
-    Value number = site_number(&site, value);
+    Value number = site_number(site, value);
     return number.type == VALUE_BIG ? value_float(value_to_double(number)) : number;
 }
 
@@ -61,8 +60,8 @@ SPECIALISED void apply(char sign, Site site, Column lefts, Column rights, Select
         size_t row = selected_row(selection, i);
         Value left = column_at(lefts, row), right = column_at(rights, row);
         if (G_UNLIKELY(!is_machine_number(left) || !is_machine_number(right))) {
-            left = machine_number(site, row, left);
-            right = machine_number(site, row, right);
+            left = machine_number(&site, left);
+            right = machine_number(&site, right);
         }
         int64_t exact;
         if (left.type == VALUE_INT && right.type == VALUE_INT &&

@@ -101,41 +101,39 @@ void evaluate_between(Evaluation *evaluation, const Node *node, Selection select
     return_column(evaluation, low_work);
 }
 
-/* The subject and the list are all numbers or all text. */
-static bool sorted_list_has(const Site *site, Value subject)
+/* The subject and the values are all numbers or all text. */
+static inline bool contains(const Site *site, SortedValues values, Value subject)
 {
-    const Value *list = site->node->sorted;
-    size_t count = site->node->count - 1;
-    while (count > LONGEST_SCANNED_LIST) {
-        size_t half = count / 2;
-        list += order_of(site, subject, list[half]) == ORDER_LESS ? 0 : half;
-        count -= half;
+    while (values.count > LONGEST_SCANNED_LIST) {
+        size_t half = values.count / 2;
+        values.items += order_of(site, subject, values.items[half]) == ORDER_LESS ? 0 : half;
+        values.count -= half;
     }
     bool found = false;
-    for (size_t i = 0; i < count; i++)
-        found |= equality_of(site, subject, list[i]) == ORDER_EQUAL;
+    for (size_t i = 0; i < values.count; i++)
+        found |= equality_of(site, subject, values.items[i]) == ORDER_EQUAL;
     return found;
 }
 
-/* Settles the rows that the sorted list can, and returns the others: numbers to be found among text. */
-static Selection search_sorted(const Site *site, Column subjects, Selection selection, uint32_t *open_rows, Value *out)
+/* Gives what comparing the subject with each item would. */
+static inline Value search_literals(const Site *site, const LiteralList *list, Value subject)
 {
-    bool of_text = site->node->sorted[0].type == VALUE_TEXT;
-    size_t still_open = 0;
-    for (size_t i = 0; i < selection.count; i++) {
-        size_t row = selected_row(selection, i);
-        Value subject = column_at(subjects, row);
-        if (of_text && value_is_number(subject)) {
-            open_rows[still_open++] = (uint32_t)row;
-            continue;
+    if (subject.type == VALUE_NULL)
+        return subject;
+    bool is_known = !list->has_null, found;
+    if (value_is_number(subject)) {
+        found = contains(site, list->numbers, subject) || contains(site, list->quoted_numbers, subject);
+        if (list->not_number.type != VALUE_NULL && !found)
+            return site_number(site, list->not_number);
+    } else {
+        found = contains(site, list->texts, subject.type == VALUE_TEXT ? subject : value_text(text_of(subject, NULL)));
+        if (list->numbers.count && !found) {
+            Value number = site_number(site, subject);
+            is_known &= number.type != VALUE_NULL;
+            found = number.type != VALUE_NULL && contains(site, list->numbers, number);
         }
-        if (of_text && subject.type != VALUE_TEXT && subject.type != VALUE_NULL)
-            subject = value_text(text_of(subject, NULL));
-        else if (!of_text && !value_is_number(subject))
-            subject = site_number(site, subject);
-        out[row] = subject.type == VALUE_NULL ? value_null() : value_bool(sorted_list_has(site, subject));
     }
-    return (Selection){open_rows, still_open};
+    return is_known || found ? value_bool(found) : value_null();
 }
 
 /* Compares with one item of the list, and returns the rows that are not found yet. */
@@ -154,21 +152,34 @@ static Selection search_item(const Site *site, Column subjects, Column items, Se
     return (Selection){open_rows, still_open};
 }
 
+static void search_computed(const Site *site, Column subjects, Selection selection, Value *out)
+{
+    Evaluation *evaluation = site->evaluation;
+    Value *work = borrow_column(evaluation);
+    uint32_t *open_rows = borrow_column(evaluation);
+    for (size_t i = 0; i < selection.count; i++)
+        out[selected_row(selection, i)] = value_bool(false);
+    for (size_t item = 1; item < site->node->count && selection.count; item++) {
+        Column items = evaluate(evaluation, site->node->operands[item], selection, work);
+        selection = search_item(site, subjects, items, selection, open_rows, out);
+    }
+    return_column(evaluation, open_rows);
+    return_column(evaluation, work);
+}
+
 void evaluate_in(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
 {
     Site site = {evaluation, node, 0};
-    Value *subject_work = borrow_column(evaluation), *item_work = borrow_column(evaluation);
-    uint32_t *open_rows = borrow_column(evaluation);
-    Column subjects = evaluate(evaluation, node->operands[0], selection, subject_work);
-    if (node->sorted)
-        selection = search_sorted(&site, subjects, selection, open_rows, out);
-    for (size_t i = 0; i < selection.count; i++)
-        out[selected_row(selection, i)] = value_bool(false);
-    for (size_t item = 1; item < node->count && selection.count; item++) {
-        Column items = evaluate(evaluation, node->operands[item], selection, item_work);
-        selection = search_item(&site, subjects, items, selection, open_rows, out);
+    Value *work = borrow_column(evaluation);
+    Column subjects = evaluate(evaluation, node->operands[0], selection, work);
+    if (node->list) {
+        const LiteralList list = *node->list;
+        for (size_t i = 0; i < selection.count; i++) {
+            size_t row = selected_row(selection, i);
+            out[row] = search_literals(&site, &list, column_at(subjects, row));
+        }
+    } else {
+        search_computed(&site, subjects, selection, out);
     }
-    return_column(evaluation, open_rows);
-    return_column(evaluation, item_work);
-    return_column(evaluation, subject_work);
+    return_column(evaluation, work);
 }

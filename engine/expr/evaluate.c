@@ -28,9 +28,22 @@ static void evaluate_into(Evaluation *evaluation, const Node *node, Selection se
     }
 }
 
-static void evaluate_event_time(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
+/* Only the truth of the values may be used: the text made for them is freed, so that a long run of conditions such as
+ * lower(line) LIKE ... holds no more than one of them. */
+static Column evaluate_condition(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
 {
-    (void)node;
+    TextSpace outer = evaluation->text;
+    Arena arena = {0};
+    evaluation->text = (TextSpace){&arena, NULL, outer.held ? outer.held : outer.held_outside};
+    Column column = evaluate(evaluation, node, selection, out);
+    evaluation->text = outer;
+    if (arena.bytes)
+        arena_free(&arena);
+    return column;
+}
+
+static void evaluate_event_time(Evaluation *evaluation, G_GNUC_UNUSED const Node *node, Selection selection, Value *out)
+{
     const Millis *times = evaluation->rows->times;
     for (size_t i = 0; i < selection.count; i++) {
         size_t row = selected_row(selection, i);
@@ -60,14 +73,14 @@ static void evaluate_not(Evaluation *evaluation, const Node *node, Selection sel
     }
 }
 
-/* AND and OR. Whether a row is settled is as unpredictable as the data, so nothing branches on it. */
+/* AND and OR. Whether a row is settled is as unpredictable as the data, so the usual path does not branch on it. */
 static void evaluate_logic(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
 {
     bool settles = node->kind == NODE_OR;
     Value *work = borrow_column(evaluation);
     uint32_t *open_rows = borrow_column(evaluation);
     for (size_t operand = 0; operand < node->count && selection.count; operand++) {
-        Column column = evaluate(evaluation, node->operands[operand], selection, work);
+        Column column = evaluate_condition(evaluation, node->operands[operand], selection, work);
         size_t still_open = 0;
         for (size_t i = 0; i < selection.count; i++) {
             size_t row = selected_row(selection, i);
@@ -111,10 +124,12 @@ static void evaluate_case(Evaluation *evaluation, const Node *node, Selection se
     /* A row's subject is needed only until its result takes its place. */
     Column subject = has_subject ? evaluate(evaluation, node->operands[0], selection, out) : (Column){0};
     for (size_t when = has_subject; when + 1 < node->count && selection.count; when += 2) {
-        Column condition = evaluate(evaluation, node->operands[when], selection, work);
+        Column condition = {work, SIZE_MAX};
         if (has_subject) {
-            compare_columns((Site){evaluation, node, 0}, subject, condition, ORDER_EQUAL, selection, work);
-            condition = (Column){work, SIZE_MAX};
+            Column candidate = evaluate(evaluation, node->operands[when], selection, work);
+            compare_columns((Site){evaluation, node, 0}, subject, candidate, ORDER_EQUAL, selection, work);
+        } else {
+            condition = evaluate_condition(evaluation, node->operands[when], selection, work);
         }
         evaluate_into(evaluation, node->operands[when + 1], split(&selection, condition, chosen_rows, open_rows), out);
     }
@@ -171,7 +186,7 @@ const Value *expr_evaluate(const Expr *expr, const Rows *rows)
 {
     if (expr->root->kind == NODE_COLUMN)
         return rows->columns[expr->root->column];
-    Evaluation evaluation = {.expr = expr, .rows = rows};
+    Evaluation evaluation = {.expr = expr, .rows = rows, .text.arena = rows->scratch};
     Value *out = borrow_column(&evaluation);
     evaluate_into(&evaluation, expr->root, (Selection){NULL, rows->count}, out);
     return out;
@@ -181,7 +196,7 @@ const Value *expr_evaluate_where(const Expr *expr, const Rows *rows, const Value
 {
     if (!filter)
         return expr_evaluate(expr, rows);
-    Evaluation evaluation = {.expr = expr, .rows = rows};
+    Evaluation evaluation = {.expr = expr, .rows = rows, .text.arena = rows->scratch};
     Value *out = memset(borrow_column(&evaluation), 0, rows->count * sizeof(Value));
     uint32_t *row_lists = arena_array(rows->scratch, uint32_t, 2 * rows->count);
     Selection all = {NULL, rows->count};

@@ -5,6 +5,7 @@
  * Working columns are borrowed and returned, so memory follows a tree's depth and not its size. */
 #pragma once
 
+#include "engine/base/simdjson_bridge.h"
 #include "engine/expr/tree.h"
 
 typedef struct {
@@ -17,11 +18,18 @@ typedef struct {
     size_t row_mask; /* all ones, or 0 where one value serves every row */
 } Column;
 
+/* Where new text goes, and how much each row holds. Either array is NULL until there is something to count. */
+typedef struct {
+    Arena *arena;
+    size_t *held;
+    const size_t *held_outside; /* when this space was entered */
+} TextSpace;
+
 typedef struct {
     const Expr *expr;
     const Rows *rows;
-    void *spare;       /* returned working columns, each starting with a pointer to the next */
-    size_t *text_made; /* for each row, once any text has been made */
+    void *spare; /* returned working columns, each starting with a pointer to the next */
+    TextSpace text;
 } Evaluation;
 
 /* Where a value is being computed. */
@@ -32,7 +40,7 @@ typedef struct {
 } Site;
 
 typedef struct {
-    char text[40];
+    char text[FLOAT_TEXT_MAX];
 } NumberText;
 
 static inline size_t selected_row(Selection selection, size_t index)

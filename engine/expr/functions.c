@@ -2,6 +2,7 @@
 #include "engine/expr/functions.h"
 
 #include "engine/expr/pattern.h"
+#include "engine/expr/utf8.h"
 
 #include <float.h>
 #include <math.h>
@@ -10,9 +11,8 @@ enum {
     INT64_DIGITS = 19
 };
 
-static Value number_abs(const Site *site, const Value *arguments)
+static Value number_abs(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     Value number = arguments[0];
     if (number.type == VALUE_INT && number.integer != INT64_MIN)
         return value_int(llabs(number.integer));
@@ -24,15 +24,13 @@ static Value made_whole(Value number, double (*make_whole)(double))
     return number.type == VALUE_FLOAT ? value_canonical(value_float(make_whole(number.real))) : number;
 }
 
-static Value number_floor(const Site *site, const Value *arguments)
+static Value number_floor(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     return made_whole(arguments[0], floor);
 }
 
-static Value number_ceil(const Site *site, const Value *arguments)
+static Value number_ceil(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     return made_whole(arguments[0], ceil);
 }
 
@@ -56,9 +54,8 @@ static Value round_float(double real, int64_t digits)
     return value_canonical(value_float(copysign(digits < 0 ? whole * scale : whole / scale, real)));
 }
 
-static Value number_round(const Site *site, const Value *arguments)
+static Value number_round(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     Value number = arguments[0];
     int64_t digits = CLAMP(arguments[1].integer, -DBL_MAX_10_EXP, DBL_MAX_10_EXP);
     if (digits == 0)
@@ -80,6 +77,20 @@ static Value pattern_like(const Site *site, const Value *arguments)
     return match_value(site, like_match(value_bytes(arguments[0]), value_bytes(arguments[1]), escape));
 }
 
+/* LIKE 'literal%' */
+static Value pattern_starts_with(G_GNUC_UNUSED const Site *site, const Value *arguments)
+{
+    Bytes text = value_bytes(arguments[0]), literal = {arguments[1].text, arguments[1].length - 1};
+    return value_bool(bytes_equal((Bytes){text.data, MIN(text.length, literal.length)}, literal));
+}
+
+/* LIKE '%literal%' */
+static Value pattern_contains(G_GNUC_UNUSED const Site *site, const Value *arguments)
+{
+    Bytes text = value_bytes(arguments[0]), literal = {arguments[1].text + 1, arguments[1].length - 2};
+    return value_bool(text_find(text, literal) < text.length);
+}
+
 static Value pattern_regexp_like(const Site *site, const Value *arguments)
 {
     Bytes found;
@@ -95,7 +106,21 @@ static Value pattern_regexp_extract(const Site *site, const Value *arguments)
     return match == MATCH_FOUND ? value_text(found) : value_null();
 }
 
-const Function LIKE_FUNCTION = {"like", "", NODE_CALL, "ttt", 2, pattern_like};
+const Function *like_function(const Node *like)
+{
+    static const Function general = {"like", "", NODE_CALL, "ttt", 2, pattern_like};
+    static const Function starts_with = {"like", "", NODE_CALL, "tt", 2, pattern_starts_with};
+    static const Function contains = {"like", "", NODE_CALL, "tt", 2, pattern_contains};
+    const Node *pattern = like->operands[1];
+    if (like->count > 2 || pattern->kind != NODE_CONSTANT || pattern->constant.type != VALUE_TEXT)
+        return &general;
+    bool is_floating = pattern->constant.text[0] == '%';
+    const char *literal = pattern->constant.text + is_floating;
+    size_t length = strcspn(literal, "%_");
+    if (length == 0 || strcmp(literal + length, "%") != 0)
+        return &general;
+    return is_floating ? &contains : &starts_with;
+}
 
 const Function FUNCTIONS[] = {
     {"coalesce", "x, y, ...", NODE_COALESCE, "", 1, NULL},

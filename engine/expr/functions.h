@@ -27,7 +27,8 @@ struct Function {
 
 /* Ends with one that has no name. */
 extern const Function FUNCTIONS[];
-extern const Function LIKE_FUNCTION;
+/* The quickest function that does LIKE with these operands: subject, pattern and perhaps an escape character. */
+const Function *like_function(const Node *like);
 
 /* text_functions.c */
 Value text_lower(const Site *site, const Value *arguments);

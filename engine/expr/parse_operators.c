@@ -140,7 +140,7 @@ static Node *parse_like(Parser *parser, GPtrArray *operands, const char *start)
         g_ptr_array_add(operands, escape);
     }
     Node *node = parser_node(parser, NODE_CALL, operands, start);
-    node->function = &LIKE_FUNCTION;
+    node->function = like_function(node);
     return node;
 }
 
@@ -181,9 +181,6 @@ static Node *parse_comparison(Parser *parser, GPtrArray *operands, const char *s
 {
     unsigned accepts = next_comparison(parser);
     parser_advance(parser);
-    const char *right = parser->token.text.data;
-    if (token_is(parser->token, "NULL"))
-        return parser_fail(parser, right, "a comparison with NULL is never true: write IS NULL or IS NOT NULL");
     if (!parse_into(parser, parse_concat, operands))
         return NULL;
     if (next_comparison(parser))

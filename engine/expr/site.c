@@ -1,15 +1,14 @@
 /* Conversions, warnings and limits at one row. */
 #include "engine/base/json_write.h"
-#include "engine/base/simdjson_bridge.h"
 #include "engine/expr/aggregate_call.h"
 #include "engine/expr/evaluation.h"
 #include "engine/expr/utf8.h"
 
 enum {
-    /* An expression may make this much text for a row, and so many times the text that it reads from it. The limit is
-     * for each row so that results do not depend on how events are batched. */
+    /* An expression may hold this much new text for a row, and so many times the text that it reads from it. The limit
+     * is for each row so that results do not depend on how events are batched. */
     TEXT_ALLOWANCE = 16 << 10,
-    TEXT_ALLOWANCE_FACTOR = 16
+    TEXT_ALLOWANCE_FACTOR = 32
 };
 
 void rows_note_not_number(const Rows *rows, Value value, Bytes source)
@@ -52,29 +51,31 @@ Value site_too_costly(const Site *site)
     return value_null();
 }
 
-static size_t text_read(const Site *site)
+static size_t text_allowed(const Site *site)
 {
-    const GArray *columns = site->evaluation->expr->columns;
-    size_t total = 0;
-    for (guint i = 0; i < columns->len; i++) {
-        Value value = site->evaluation->rows->columns[g_array_index(columns, int, i)][site->row];
-        total += value_has_bytes(value) ? value.length : 0;
+    GHashTableIter columns;
+    g_hash_table_iter_init(&columns, site->evaluation->expr->columns);
+    size_t read = 0;
+    for (void *column; g_hash_table_iter_next(&columns, &column, NULL);) {
+        Value value = site->evaluation->rows->columns[*(const int *)column][site->row];
+        read += value_has_bytes(value) ? value.length : 0;
     }
-    return total;
+    return MIN(TEXT_ALLOWANCE + TEXT_ALLOWANCE_FACTOR * read, UINT32_MAX);
 }
 
 char *site_make_text(const Site *site, size_t length)
 {
-    Evaluation *evaluation = site->evaluation;
-    const Rows *rows = evaluation->rows;
-    if (!evaluation->text_made)
-        evaluation->text_made =
-            memset(arena_array(rows->scratch, size_t, rows->count), 0, rows->count * sizeof(size_t));
-    size_t made = evaluation->text_made[site->row] + length;
-    if (made > TEXT_ALLOWANCE && made > MIN(TEXT_ALLOWANCE + TEXT_ALLOWANCE_FACTOR * text_read(site), UINT32_MAX)) {
+    TextSpace *space = &site->evaluation->text;
+    if (!space->held) {
+        size_t size = site->evaluation->rows->count * sizeof *space->held;
+        void *held = arena_alloc(space->arena, size);
+        space->held = space->held_outside ? memcpy(held, space->held_outside, size) : memset(held, 0, size);
+    }
+    size_t held = space->held[site->row] + length;
+    if (held > TEXT_ALLOWANCE && held > text_allowed(site)) {
         site_too_costly(site);
         return NULL;
     }
-    evaluation->text_made[site->row] = made;
-    return arena_alloc(rows->scratch, length);
+    space->held[site->row] = held;
+    return arena_alloc(space->arena, length);
 }

@@ -1,4 +1,5 @@
 /* Functions on text. Positions and lengths are in code points, and a part of a text borrows its bytes. */
+#include "engine/event/json_text.h"
 #include "engine/expr/functions.h"
 #include "engine/expr/utf8.h"
 
@@ -44,9 +45,8 @@ Value text_upper(const Site *site, const Value *arguments)
     return change_case(site, arguments[0], 'a', g_unichar_toupper);
 }
 
-Value text_trim(const Site *site, const Value *arguments)
+Value text_trim(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     Bytes text = value_bytes(arguments[0]);
     while (text.length && g_ascii_isspace(text.data[0]))
         text = bytes_from(text, 1);
@@ -63,34 +63,23 @@ static int64_t count_characters(Bytes text)
     return count;
 }
 
-/* Of a minified array or object. */
-static int64_t count_members(Bytes json)
+static int64_t count_items(Bytes container)
 {
-    int64_t count = json.length > 2, depth = 0;
-    bool in_string = false;
-    for (size_t i = 0; i < json.length; i++) {
-        char byte = json.data[i];
-        in_string ^= byte == '"';
-        i += byte == '\\';
-        if (in_string)
-            continue;
-        depth += (byte == '[' || byte == '{') - (byte == ']' || byte == '}');
-        count += byte == ',' && depth == 1;
-    }
+    int64_t count = 0;
+    for (JsonItems items = json_items_of(container); json_items_next(&items);)
+        count++;
     return count;
 }
 
-Value text_length(const Site *site, const Value *arguments)
+Value text_length(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     NumberText room;
     Bytes text = text_of(arguments[0], &room);
-    return value_int(arguments[0].type == VALUE_JSON ? count_members(text) : count_characters(text));
+    return value_int(arguments[0].type == VALUE_JSON ? count_items(text) : count_characters(text));
 }
 
-Value text_substr(const Site *site, const Value *arguments)
+Value text_substr(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     Bytes text = value_bytes(arguments[0]);
     int64_t start = arguments[1].integer;
     int64_t skipped = start < 0 ? count_characters(text) + start : start - 1;
@@ -108,9 +97,8 @@ static size_t count_occurrences(Bytes text, Bytes part)
     return count;
 }
 
-Value text_split_part(const Site *site, const Value *arguments)
+Value text_split_part(G_GNUC_UNUSED const Site *site, const Value *arguments)
 {
-    (void)site;
     Bytes text = value_bytes(arguments[0]), separator = value_bytes(arguments[1]);
     int64_t number = arguments[2].integer;
     if (number < 0)

@@ -9,7 +9,7 @@ Expr *expr_new(void)
     Expr *expr = g_new0(Expr, 1);
     expr->regexes = g_ptr_array_new_with_free_func((GDestroyNotify)regex_free);
     expr->inputs = g_ptr_array_new_with_free_func((GDestroyNotify)expr_free);
-    expr->columns = g_array_new(false, false, sizeof(int));
+    expr->columns = g_hash_table_new(g_int_hash, g_int_equal);
     return expr;
 }
 
@@ -19,7 +19,7 @@ void expr_free(Expr *expr)
         return;
     g_ptr_array_unref(expr->regexes);
     g_ptr_array_unref(expr->inputs);
-    g_array_unref(expr->columns);
+    g_hash_table_unref(expr->columns);
     arena_free(&expr->memory);
     g_free(expr);
 }
@@ -45,12 +45,8 @@ Node *node_new_constant(Expr *expr, Value constant)
 
 void node_set_column(Expr *expr, Node *node, int column)
 {
-    guint known = 0;
-    while (known < expr->columns->len && g_array_index(expr->columns, int, known) != column)
-        known++;
-    if (known == expr->columns->len)
-        g_array_append_val(expr->columns, column);
     node->column = column;
+    g_hash_table_add(expr->columns, &node->column);
 }
 
 static int compare_values(const void *left, const void *right)
@@ -58,19 +54,35 @@ static int compare_values(const void *left, const void *right)
     return value_compare(*(const Value *)left, *(const Value *)right);
 }
 
+static void list_add(LiteralList *list, Value item)
+{
+    Value number = value_as_number(item);
+    SortedValues *numbers = item.type == VALUE_TEXT ? &list->quoted_numbers : &list->numbers;
+    if (item.type == VALUE_TEXT)
+        list->texts.items[list->texts.count++] = item;
+    if (number.type != VALUE_NULL)
+        numbers->items[numbers->count++] = number;
+    else if (item.type == VALUE_TEXT)
+        list->not_number = item;
+    else
+        list->has_null = true;
+}
+
 void node_sort_list(Expr *expr, Node *node)
 {
-    const Node *const *list = node->operands + 1;
-    size_t count = node->count - 1;
-    bool of_text = list[0]->constant.type == VALUE_TEXT;
-    Value *sorted = arena_array(&expr->memory, Value, count);
-    for (size_t i = 0; i < count; i++) {
-        sorted[i] = list[i]->constant;
-        if (list[i]->kind != NODE_CONSTANT || !(of_text ? sorted[i].type == VALUE_TEXT : value_is_number(sorted[i])))
+    for (size_t i = 1; i < node->count; i++)
+        if (node->operands[i]->kind != NODE_CONSTANT || node->operands[i]->constant.type == VALUE_BOOL)
             return;
-    }
-    qsort(sorted, count, sizeof *sorted, compare_values);
-    node->sorted = sorted;
+    LiteralList *list = arena_array(&expr->memory, LiteralList, 1);
+    *list = (LiteralList){0};
+    SortedValues *parts[] = {&list->texts, &list->numbers, &list->quoted_numbers};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        parts[i]->items = arena_array(&expr->memory, Value, node->count);
+    for (size_t i = 1; i < node->count; i++)
+        list_add(list, node->operands[i]->constant);
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        qsort(parts[i]->items, parts[i]->count, sizeof(Value), compare_values);
+    node->list = list;
 }
 
 static void put_node(Buffer *out, const Node *node)

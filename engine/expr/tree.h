@@ -39,16 +39,29 @@ typedef enum {
     ORDER_GREATER = 4
 } Order;
 
+typedef struct {
+    Value *items;
+    size_t count;
+} SortedValues;
+
+/* The list of an IN, arranged for searching. */
+typedef struct {
+    SortedValues texts, numbers;
+    SortedValues quoted_numbers; /* those that the texts hold */
+    Value not_number;            /* a text that holds none, or null */
+    bool has_null;
+} LiteralList;
+
 typedef struct Node {
     NodeKind kind;
     const struct Node *const *operands;
     size_t count;
-    Bytes source; /* as written, for warnings */
-    Value constant;
+    Bytes source;   /* as written, for warnings */
+    Value constant; /* text has a NUL after it */
     int column;
-    unsigned accepts;    /* NODE_COMPARE: a set of Order */
-    const char *signs;   /* NODE_ARITHMETIC: signs[i] stands between operands i and i + 1 */
-    const Value *sorted; /* NODE_IN: the list in order, if it is all literal numbers or all literal text */
+    unsigned accepts;        /* NODE_COMPARE: a set of Order */
+    const char *signs;       /* NODE_ARITHMETIC: signs[i] stands between operands i and i + 1 */
+    const LiteralList *list; /* NODE_IN, unless an item is computed or a boolean */
     const Function *function;
     const Regex *regex;
 } Node;
@@ -57,8 +70,8 @@ struct Expr {
     const Node *root;
     Arena memory;
     GPtrArray *regexes;
-    GPtrArray *inputs; /* of Expr: the arguments and filters of its aggregates */
-    GArray *columns;   /* of int: each column that it reads, once */
+    GPtrArray *inputs;   /* of Expr: the arguments and filters of its aggregates */
+    GHashTable *columns; /* the set of those that it reads */
 };
 
 Expr *expr_new(void);
@@ -66,5 +79,5 @@ Expr *expr_new(void);
 Node *node_new(Expr *expr, NodeKind kind, const Node *const *operands, size_t count);
 Node *node_new_constant(Expr *expr, Value constant);
 void node_set_column(Expr *expr, Node *node, int column);
-/* Sets `sorted` where the list of a NODE_IN allows. */
+/* Sets the `list` of a NODE_IN, if its items allow. */
 void node_sort_list(Expr *expr, Node *node);

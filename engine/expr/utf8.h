@@ -28,8 +28,21 @@ static inline size_t characters_length(Bytes text, int64_t count)
 /* Where `part` first occurs, in linear time; the text's length if it does not, or is empty. */
 static inline size_t text_find(Bytes text, Bytes part)
 {
-    const char *found = text.length && part.length ? memmem(text.data, text.length, part.data, part.length) : NULL;
-    return found ? (size_t)(found - text.data) : text.length;
+    enum {
+        FALSE_STARTS = 4 /* memmem is linear, but slow to start */
+    };
+    if (part.length == 0 || part.length > text.length)
+        return text.length;
+    const char *at = text.data, *end = text.data + text.length;
+    for (int tries = 0; tries < FALSE_STARTS; tries++, at++) {
+        at = memchr(at, part.data[0], (size_t)(end - at) - part.length + 1);
+        if (!at)
+            return text.length;
+        if (memcmp(at, part.data, part.length) == 0)
+            return (size_t)(at - text.data);
+    }
+    at = memmem(at, (size_t)(end - at), part.data, part.length);
+    return at ? (size_t)(at - text.data) : text.length;
 }
 
 /* How much of `text` a message shows, for "%.*s". */
