@@ -17,11 +17,6 @@ static Millis length_of(Interval window)
     return window.end - window.start;
 }
 
-static int compare_ends(const void *left, const void *right)
-{
-    return (*(const Millis *)left > *(const Millis *)right) - (*(const Millis *)left < *(const Millis *)right);
-}
-
 Session *session_ending_after(const SessionList *list, Millis time)
 {
     if (session_list_is_empty(list) || list->newest.window.end <= time)
@@ -53,7 +48,7 @@ static Session *insert_older(Windows *windows, SessionList *list, Interval windo
     Session *session = g_malloc0(session_size(windows));
     session->window = window;
     if (!list->older)
-        list->older = g_tree_new(compare_ends);
+        list->older = g_tree_new(compare_times);
     g_tree_insert(list->older, &session->window.end, session);
     windows->bytes += session_size(windows) + TREE_NODE_BYTES;
     return session;
@@ -89,7 +84,7 @@ static void remove_session(Windows *windows, SessionList *list, Session *session
 
 void session_list_close_first(Windows *windows, SessionList *list)
 {
-    remove_session(windows, list, session_ending_after(list, TIME_NONE));
+    remove_session(windows, list, session_list_first(list));
 }
 
 /* The session that holds `time`, or else one that ends just then and may still grow; or NULL. */

@@ -35,6 +35,12 @@ static inline uint64_t session_list_length(const SessionList *list)
 /* The first session that ends after `time`, or NULL. */
 Session *session_ending_after(const SessionList *list, Millis time);
 
+/* Of a list that is not empty. */
+static inline Session *session_list_first(const SessionList *list)
+{
+    return list->older ? g_tree_node_value(g_tree_node_first(list->older)) : (Session *)&list->newest;
+}
+
 #define for_each_session(session, list)                                     \
     for (Session *session = session_ending_after(list, TIME_NONE); session; \
          session = session_ending_after(list, session->window.end))

@@ -1,15 +1,27 @@
-/* Session windows: a list of sessions for each key, and one timer for each key.
+/* Session windows: a list of sessions for each key, and at most one timer for each key.
  *
- * A key's timer is never later than the next watermark that fires or closes one of its sessions. It may be earlier,
- * because an event that lengthens a session leaves it alone; it is put right when it reaches the top of the heap, and
- * between calls the top is always right. A timer in the heap that differs from its entry's is void.
+ * A key's deadline is the next watermark that fires or closes one of its sessions. Nearly every event moves a deadline
+ * on, so timers are kept loosely:
  *
- * Saved as the table of lists; the timers are rebuilt. */
+ * - Only a key whose deadline is within the horizon needs a timer. When the timers run out, one pass over all keys
+ *   moves the horizon on to cover the next eighth of them.
+ * - A timer may be earlier than its deadline, and is put right when it comes first. Between calls the first is right.
+ * - A timer that differs from the one noted in its entry is void.
+ *
+ * Saved as the table of lists. No output depends on the horizon, so the timers are made afresh. */
 #include "engine/window/session_list.h"
 #include "engine/window/timers.h"
 
+#include <stdlib.h>
+
+enum {
+    FEW_KEYS = 64, /* up to this many, all have timers: the horizon is TIME_NEVER */
+    SAMPLES = 32,
+    HORIZON_SAMPLE = SAMPLES / 8
+};
+
 typedef struct {
-    Millis timer;
+    Millis timer;     /* or TIME_NEVER */
     SessionList list; /* empty only during a run of rows */
 } KeySessions;
 
@@ -17,6 +29,7 @@ typedef struct {
     Windows base;
     KeyTable keys;
     Timers timers;
+    Millis horizon;
 } Sessions;
 
 static size_t key_size(const Windows *windows)
@@ -50,7 +63,9 @@ static KeySessions *key_at(const Sessions *sessions, uint32_t entry)
 
 static void sessions_init(Windows *windows)
 {
-    table_init(windows, &((Sessions *)windows)->keys, &KEY_PAYLOAD);
+    Sessions *sessions = (Sessions *)windows;
+    table_init(windows, &sessions->keys, &KEY_PAYLOAD);
+    sessions->horizon = TIME_NEVER;
 }
 
 static void sessions_clear(Windows *windows)
@@ -62,15 +77,27 @@ static void sessions_clear(Windows *windows)
 
 static void set_timer(Sessions *sessions, uint32_t entry, Millis due)
 {
-    key_at(sessions, entry)->timer = due;
-    timers_add(&sessions->timers, (Timer){due, entry});
-    sessions->base.bytes += sizeof(Timer);
+    bool needed = due <= sessions->horizon && due != TIME_NEVER;
+    key_at(sessions, entry)->timer = needed ? due : TIME_NEVER;
+    if (needed) {
+        timers_add(&sessions->timers, (Timer){due, entry});
+        sessions->base.bytes += sizeof(Timer);
+    }
 }
 
 static void drop_first_timer(Sessions *sessions)
 {
     timers_remove_first(&sessions->timers);
     sessions->base.bytes -= sizeof(Timer);
+}
+
+static void postpone_first_timer(Sessions *sessions, KeySessions *keyed, Millis due)
+{
+    keyed->timer = due <= sessions->horizon ? due : TIME_NEVER;
+    if (due <= sessions->horizon)
+        timers_postpone_first(&sessions->timers, due);
+    else
+        drop_first_timer(sessions);
 }
 
 static void remove_key(Sessions *sessions, uint32_t entry)
@@ -88,9 +115,33 @@ static Session *first_unfired(const WindowRules *rules, const SessionList *list,
 
 static Millis next_deadline(const WindowRules *rules, const SessionList *list, Millis passed)
 {
-    Millis closes = closing_time(rules, session_ending_after(list, TIME_NONE)->window.end);
+    Millis closes = closing_time(rules, session_list_first(list)->window.end);
     const Session *unfired = rules->allowed_lateness ? first_unfired(rules, list, passed) : NULL;
     return unfired ? MIN(closes, firing_time(rules, unfired->window.end)) : closes;
+}
+
+static Millis choose_horizon(const Sessions *sessions, Millis passed)
+{
+    if (sessions->keys.count <= FEW_KEYS)
+        return TIME_NEVER;
+    Millis deadlines[SAMPLES];
+    for (uint32_t i = 0; i < SAMPLES; i++) {
+        uint32_t fraction = i * 2654435769U; /* steps of the golden ratio fall in with no pattern among the keys */
+        uint32_t entry = (uint32_t)((uint64_t)fraction * sessions->keys.count >> 32);
+        deadlines[i] = next_deadline(sessions->base.rules, &key_at(sessions, entry)->list, passed);
+    }
+    qsort(deadlines, SAMPLES, sizeof *deadlines, compare_times);
+    return deadlines[HORIZON_SAMPLE];
+}
+
+/* Everything due by `passed` has been done. */
+static void renew_timers(Sessions *sessions, Millis passed)
+{
+    sessions->base.bytes -= sessions->timers.count * sizeof(Timer);
+    timers_free(&sessions->timers);
+    sessions->horizon = choose_horizon(sessions, passed);
+    for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
+        set_timer(sessions, entry, next_deadline(sessions->base.rules, &key_at(sessions, entry)->list, passed));
 }
 
 static void settle_timers(Sessions *sessions)
@@ -102,11 +153,12 @@ static void settle_timers(Sessions *sessions)
             drop_first_timer(sessions);
             continue;
         }
-        keyed->timer = next_deadline(sessions->base.rules, &keyed->list, first.due - 1);
-        if (keyed->timer == first.due)
+        Millis deadline = next_deadline(sessions->base.rules, &keyed->list, first.due - 1);
+        if (deadline == first.due)
             return;
-        timers_postpone_first(&sessions->timers, keyed->timer);
+        postpone_first_timer(sessions, keyed, deadline);
     }
+    renew_timers(sessions, sessions->horizon);
 }
 
 static void add_event(Sessions *sessions, uint32_t entry, Interval own, const WindowEvents *events, uint32_t row,
@@ -173,9 +225,13 @@ static void add_run(Sessions *sessions, const WindowEvents *events, const uint32
 static void sessions_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count,
                          Outbox *outbox)
 {
-    for (size_t done = 0; done < count; done += RUN_ROWS)
-        add_run((Sessions *)windows, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
-    settle_timers((Sessions *)windows);
+    Sessions *sessions = (Sessions *)windows;
+    for (size_t done = 0; done < count; done += RUN_ROWS) {
+        add_run(sessions, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+        if (sessions->horizon == TIME_NEVER && sessions->keys.count > FEW_KEYS)
+            renew_timers(sessions, windows->watermark);
+    }
+    settle_timers(sessions);
 }
 
 static void run_first_timer(Sessions *sessions, Outbox *outbox)
@@ -188,7 +244,7 @@ static void run_first_timer(Sessions *sessions, Outbox *outbox)
     if (unfired && firing_time(windows->rules, unfired->window.end) == timer.due &&
         !tally_is_purged(windows, session_tally(unfired)))
         session_fire(outbox, key, unfired, TIMING_ON_TIME);
-    const Session *oldest = session_ending_after(&keyed->list, TIME_NONE);
+    const Session *oldest = session_list_first(&keyed->list);
     if (closing_time(windows->rules, oldest->window.end) == timer.due) {
         if (oldest->standing)
             outbox_report_closed(outbox, key, oldest->window);
@@ -199,8 +255,7 @@ static void run_first_timer(Sessions *sessions, Outbox *outbox)
         drop_first_timer(sessions);
         remove_key(sessions, timer.entry);
     } else {
-        keyed->timer = next_deadline(windows->rules, &keyed->list, timer.due);
-        timers_postpone_first(&sessions->timers, keyed->timer);
+        postpone_first_timer(sessions, keyed, next_deadline(windows->rules, &keyed->list, timer.due));
     }
 }
 
@@ -268,13 +323,11 @@ static void sessions_load(Windows *windows, Reader *reader)
 {
     Sessions *sessions = (Sessions *)windows;
     table_load(windows, &sessions->keys, &KEY_PAYLOAD, reader);
-    for (uint32_t entry = 0; entry < sessions->keys.count && !reader->failed; entry++) {
-        const SessionList *list = &key_at(sessions, entry)->list;
-        if (window_is_closed(windows, session_ending_after(list, TIME_NONE)->window.end))
+    for (uint32_t entry = 0; entry < sessions->keys.count && !reader->failed; entry++)
+        if (window_is_closed(windows, session_list_first(&key_at(sessions, entry)->list)->window.end))
             reader_fail(reader);
-        else
-            set_timer(sessions, entry, next_deadline(windows->rules, list, windows->watermark));
-    }
+    if (!reader->failed)
+        renew_timers(sessions, windows->watermark);
 }
 
 const WindowKind SESSION_WINDOWS = {

@@ -56,6 +56,17 @@ int64_t slice_queue_last_window(const Windows *windows, const SliceQueue *queue,
     return item_at(windows, queue, queue->head + index)->last_window;
 }
 
+void slice_queue_prefetch(const Windows *windows, const SliceQueue *queue)
+{
+    if (queue->head == queue->tail)
+        return;
+    __builtin_prefetch(back_sum(queue));
+    __builtin_prefetch(item_at(windows, queue, queue->head));
+    __builtin_prefetch(sum_at(windows, queue, queue->head));
+    __builtin_prefetch(item_at(windows, queue, queue->tail - 1));
+    __builtin_prefetch(item_at(windows, queue, queue->tail));
+}
+
 /* Moves the items to the start, and leaves room for half as many again. */
 static void repack(Windows *windows, SliceQueue *queue)
 {

@@ -19,6 +19,8 @@ static inline uint32_t slice_queue_length(const SliceQueue *queue)
 void *slice_queue_state(const Windows *windows, const SliceQueue *queue, uint32_t index);
 int64_t slice_queue_last_window(const Windows *windows, const SliceQueue *queue, uint32_t index);
 
+/* Starts to fetch both ends from memory. */
+void slice_queue_prefetch(const Windows *windows, const SliceQueue *queue);
 /* Takes the state, and leaves it empty. */
 void slice_queue_push(Windows *windows, SliceQueue *queue, int64_t last_window, void *state);
 /* Merges the whole queue into `total`. Changes no later total. */

@@ -4,6 +4,11 @@
 
 #define UNCHANGED INT64_MIN
 
+enum {
+    ADMIT_RUN = 32,
+    PASS_LOOKAHEAD = 8
+};
+
 typedef struct {
     int64_t changed_through; /* the last window that an event has changed since the last early firing */
     SliceQueue queue;
@@ -137,31 +142,48 @@ uint64_t slices_open_count(const Windows *windows, const Slices *slices, const G
     return count;
 }
 
-static KeyQueue *open_queue(Slices *slices, const Key *key)
+/* For an entry that may be new. */
+static KeyQueue *opened_queue(Slices *slices, uint32_t entry)
 {
-    KeyQueue *keyed = queue_at(slices, key_table_insert(&slices->queues, key));
+    KeyQueue *keyed = queue_at(slices, entry);
     if (!slice_queue_length(&keyed->queue))
         keyed->changed_through = UNCHANGED;
     return keyed;
 }
 
+/* The queues lie all over memory, so each run is looked up and fetched before any of it is pushed. */
+static void admit_run(Windows *windows, Slices *slices, const Pane *pane, uint32_t first)
+{
+    Key keys[ADMIT_RUN];
+    uint32_t rows[ADMIT_RUN], entries[ADMIT_RUN], count = 0;
+    do {
+        keys[count] = *key_table_key(&pane->table, first + count);
+        rows[count] = count;
+    } while (++count < ADMIT_RUN && first + count < pane->table.count);
+    key_table_insert_rows(&slices->queues, keys, rows, count, entries);
+    for (uint32_t i = 0; i < count; i++)
+        slice_queue_prefetch(windows, &opened_queue(slices, entries[i])->queue);
+    for (uint32_t i = 0; i < count; i++) {
+        Tally *tally = tally_at(&pane->table, first + i);
+        KeyQueue *keyed = queue_at(slices, entries[i]);
+        if (tally->fresh)
+            keyed->changed_through = MAX(keyed->changed_through, pane->windows.last);
+        slice_queue_push(windows, &keyed->queue, pane->windows.last, tally->state);
+    }
+}
+
 void slices_admit(Windows *windows, Slices *slices, int64_t window)
 {
     for (Pane *pane; (pane = panes_first(&slices->waiting)) && pane->windows.first <= window;) {
-        for (uint32_t entry = 0; entry < pane->table.count; entry++) {
-            Tally *tally = tally_at(&pane->table, entry);
-            KeyQueue *keyed = open_queue(slices, key_table_key(&pane->table, entry));
-            if (tally->fresh)
-                keyed->changed_through = MAX(keyed->changed_through, pane->windows.last);
-            slice_queue_push(windows, &keyed->queue, pane->windows.last, tally->state);
-        }
+        for (uint32_t first = 0; first < pane->table.count; first += ADMIT_RUN)
+            admit_run(windows, slices, pane, first);
         panes_drop_emptied(windows, &slices->waiting, pane);
     }
 }
 
 void slices_include(Windows *windows, Slices *slices, const Key *key, int64_t window)
 {
-    KeyQueue *keyed = open_queue(slices, key);
+    KeyQueue *keyed = opened_queue(slices, key_table_insert(&slices->queues, key));
     if (!slice_queue_length(&keyed->queue))
         slice_queue_push(windows, &keyed->queue, window, temporary_state(windows));
 }
@@ -185,6 +207,8 @@ void slices_pass(Slices *slices, const SlicePass *pass, Outbox *outbox)
 {
     for (uint32_t entry = 0; entry < slices->queues.count && outbox->wanted;) {
         KeyQueue *keyed = queue_at(slices, entry);
+        if (entry + PASS_LOOKAHEAD < slices->queues.count)
+            slice_queue_prefetch(outbox->windows, &queue_at(slices, entry + PASS_LOOKAHEAD)->queue);
         if (pass->firing && (!pass->only_changed || keyed->changed_through >= pass->window))
             fire_queue(pass, key_table_key(&slices->queues, entry), &keyed->queue, outbox);
         if (last_window_of(outbox->windows, keyed) > pass->window) {
@@ -242,7 +266,7 @@ void slices_copy(Windows *windows, const Slices *slices, bool only_changed, size
         const Key *key = key_table_key(&chosen, entry);
         uint32_t original = key_table_find(&slices->queues, key);
         if (original != KEY_ABSENT)
-            copy_queue(windows, queue_at(slices, original), open_queue(copy, key));
+            copy_queue(windows, queue_at(slices, original), queue_at(copy, key_table_insert(&copy->queues, key)));
     }
     for_each_pane(pane, &slices->waiting)
         copy_pane(windows, pane, &chosen, &copy->waiting);

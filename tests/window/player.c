@@ -84,11 +84,12 @@ Player *player_new(WindowRules rules, bool unbounded)
     player->aggregates = aggregates_new();
     player->output_count = G_N_ELEMENTS(OUTPUTS) - !unbounded;
     for (size_t i = 0; i < player->output_count; i++)
-        cr_assert(
-            aggregates_add_output(player->aggregates, OUTPUTS[i], &(ExprScope){.find_column = only_column}, &error));
+        if (!aggregates_add_output(player->aggregates, OUTPUTS[i], &(ExprScope){.find_column = only_column}, &error))
+            cr_assert_fail("%s", error.detail);
     player->rules = rules;
     player->rules.aggregates = player->aggregates;
-    cr_assert(window_rules_check(&player->rules, &error), "%s", error.detail);
+    if (!window_rules_check(&player->rules, &error))
+        cr_assert_fail("%s", error.detail);
     player->windows = windows_new(&player->rules);
     player->sink = (WindowSink){
         .fired = on_fired, .late = on_late, .when = count_is_multiple_of_3, .closed = on_closed, .context = player};

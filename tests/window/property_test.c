@@ -14,6 +14,7 @@ typedef struct {
     Millis tick, now, watermark;
     bool fractions; /* values whose sum depends on the order of merges */
     bool own_gaps;
+    bool crowded; /* hundreds of keys, where the others have six */
     Player *players[2];
     const char *lines[2];
 } Run;
@@ -82,17 +83,27 @@ static void start_any_kind(Run *run)
     }
     bool unbounded = one_in(run, 3);
     run->fractions = true;
+    run->crowded = rules.shape.type == WINDOW_SESSION && one_in(run, 3);
     run->players[0] = player_new(rules, unbounded);
     run->players[1] = player_new(rules, unbounded);
 }
 
-static size_t random_batch(Run *run, PlayedEvent *events)
+static const char *random_key(Run *run)
 {
     static const char *const KEYS[] = {"a", "b", "c", "d", "a key too long to lie inline", "another that is as long"};
-    size_t count = (size_t)pick(run, 1, one_in(run, 60) ? LARGEST_BATCH : 6);
+    if (!run->crowded)
+        return KEYS[pick(run, 0, pick(run, 0, G_N_ELEMENTS(KEYS) - 1))];
+    g_autofree char *key = g_strdup_printf("k%d", pick(run, 0, 200));
+    return g_intern_string(key);
+}
+
+static size_t random_batch(Run *run, PlayedEvent *events)
+{
+    size_t count = (size_t)pick(run, 1, one_in(run, run->crowded ? 3 : 60) ? LARGEST_BATCH : 6);
     for (size_t i = 0; i < count; i++) {
-        run->now += (one_in(run, 30) ? 50 : one_in(run, 2)) * run->tick;
-        events[i] = (PlayedEvent){.key = KEYS[pick(run, 0, pick(run, 0, G_N_ELEMENTS(KEYS) - 1))],
+        if (!run->crowded || one_in(run, 40))
+            run->now += (one_in(run, 30) ? 50 : one_in(run, 2)) * run->tick;
+        events[i] = (PlayedEvent){.key = random_key(run),
                                   .time = run->now - pick(run, 0, one_in(run, 4) ? 40 : 3) * run->tick,
                                   .value = pick(run, -9, 30) * (run->fractions ? 1e9 / 7 : 1),
                                   .gap = run->own_gaps ? pick(run, 1, 9) : 0};
@@ -231,6 +242,50 @@ Test(property, closing_every_window_gives_all_memory_back)
             cr_assert(windows_bytes(player->windows) == empty && !windows_open_count(player->windows), "seed %u", seed);
         }
         run_end(&run);
+    }
+}
+
+static Player *player_for(GHashTable *players, const char *interned_key, const WindowRules *rules, Millis watermark)
+{
+    Player *player = g_hash_table_lookup(players, interned_key);
+    if (!player) {
+        g_hash_table_insert(players, (void *)interned_key, player = player_new(*rules, false));
+        player_advance(player, watermark);
+    }
+    return player;
+}
+
+static char *advance_all(GHashTable *players, Millis watermark)
+{
+    GString *lines = g_string_new("");
+    g_autoptr(GList) all = g_hash_table_get_values(players);
+    for (const GList *link = all; link; link = link->next)
+        g_string_append(lines, player_advance(link->data, watermark));
+    return g_string_free(lines, false);
+}
+
+/* Many keys share their timers loosely, and one key alone does not. */
+Test(property, keys_do_not_affect_each_others_sessions)
+{
+    for (guint32 seed = 0; seed < 12; seed++) {
+        Run run = run_start(seed);
+        WindowRules rules = random_rules(&run, WINDOW_SESSION);
+        run.crowded = true;
+        g_autoptr(Player) together = player_new(rules, false);
+        g_autoptr(GHashTable) apart = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)player_free);
+        for (int step = 0; step < STEPS / 2; step++) {
+            PlayedEvent events[LARGEST_BATCH];
+            size_t count = random_batch(&run, events);
+            g_autoptr(GString) lines = g_string_new("");
+            for (size_t i = 0; i < count; i++)
+                g_string_append(lines,
+                                player_add(player_for(apart, events[i].key, &rules, run.watermark), &events[i], 1));
+            assert_same_essence(&run, player_add(together, events, count), lines->str);
+            run.watermark = MAX(run.watermark, run.now - 4);
+            g_autofree char *fired = advance_all(apart, run.watermark);
+            assert_same_essence(&run, player_advance(together, run.watermark), fired);
+        }
+        g_rand_free(run.random);
     }
 }
 
