@@ -5,7 +5,6 @@ import stat
 import subprocess
 
 import pytest
-
 from conftest import counting, tidemark
 
 EVENTS = "/v1/streams/s/events"

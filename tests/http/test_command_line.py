@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 from http.client import HTTPException
 
 import pytest
-
 from conftest import Reply, eventually, tidemark
 
 

@@ -6,7 +6,6 @@ import json
 import socket
 
 import pytest
-
 from conftest import Reply, eventually
 
 RESULTS = "/v1/queries/q/results"

@@ -5,7 +5,6 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-
 from conftest import ROOT, eventually
 
 EVENTS = "/v1/streams/s/events"

@@ -4,7 +4,7 @@ import gzip
 import http.client
 import resource
 
-from conftest import Reply, eventually
+from conftest import PATIENCE, Reply, eventually
 
 EVENTS = "/v1/streams/s/events"
 
@@ -121,3 +121,43 @@ def test_what_is_not_http_harms_nobody(server):
                 continue
             assert 400 <= reply.status < 500
     assert server.post(1)["batch"] == 1
+
+
+def test_a_paused_query_fills_its_stream_and_resumes_with_more_memory(serve):
+    server = serve("--max-state", "64KiB")
+    server.call("PUT", "/v1/streams/s", {"retention": {"size": "1MiB"}})
+    server.define(key_by=["id"])
+    batch = [{"ts": 1, "id": number} for number in range(10000)]
+    refused = eventually(lambda: (reply := server.request("POST", EVENTS, batch)).status != 200 and reply)
+    assert '"q"' in refused.problem(507)["detail"]
+    assert int(refused.headers["Retry-After"]) > 0
+    assert server.status()["state"] == "paused"
+    assert "--max-state" in server.status()["reason"]
+    server.options = []
+    server.restart()
+    assert server.status()["events"] == server.get("/v1/streams/s")["events"]
+
+
+def test_a_failed_store_acknowledges_nothing_and_exits_1(server):
+    server.post(1)
+    resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, (64 << 10, 64 << 10))
+    assert server.request("POST", EVENTS, b"{}".ljust(1 << 20)).status in (500, 503)
+    assert server.process.wait(PATIENCE) == 1
+    assert "the store failed" in server.log()
+    server.start()
+    assert server.get("/v1/streams/s")["events"] == 1
+
+
+def test_past_the_backlog_batches_are_refused_and_not_stored(serve):
+    server = serve("--max-pending", "1KiB")
+
+    def crowd_in():
+        senders = [server.send("POST", EVENTS, b"{}".ljust(8 << 10)) for _ in range(40)]
+        replies.extend(Reply.read(sender) for sender in senders)
+        return next((reply for reply in replies if reply.status != 200), None)
+
+    replies = []
+    refused = eventually(crowd_in)
+    refused.problem(429)
+    assert refused.headers["Retry-After"] == "1"
+    assert server.get("/v1/streams/s")["events"] == sum(reply.status == 200 for reply in replies)

@@ -1,7 +1,6 @@
 """What every endpoint shares: paths, parameters, methods and the ways to send a body."""
 
 import pytest
-
 from conftest import Reply
 
 
