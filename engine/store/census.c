@@ -15,21 +15,17 @@ static Span span_of_list(const Run *run)
     return (Span){run->list_at, run->list_at + run->list_length - 1};
 }
 
+/* A run that was open when a segment was removed may since have grown across the gap. */
 static void spread(Census *census, Span span, uint64_t bytes, bool open)
 {
-    Position from = span.first;
-    for (guint i = segment_index(census->segments, from); i < census->segments->len && from <= span.last; i++) {
+    guint last = segment_index(census->segments, span.last);
+    for (guint i = segment_index(census->segments, span.first); i <= last; i++) {
         Segment segment = g_array_index(census->segments, Segment, i);
-        Position to = MIN(segment.start + segment.length, span.last + 1);
-        if (segment.start > from || to <= from)
-            break;
-        double share = (double)(to - from) / (double)(span.last + 1 - span.first);
+        Position from = MAX(segment.start, span.first), to = MIN(segment.start + segment.length, span.last + 1);
+        double share = to > from ? (double)(to - from) / (double)(span.last + 1 - span.first) : 0;
         census->uses[i].live_bytes += share * (double)bytes;
         census->uses[i].open_runs += open ? share : 0;
-        from = to;
     }
-    if (from <= span.last)
-        census->missing = from;
 }
 
 Census census_take(Journal *journal)

@@ -13,7 +13,6 @@ typedef struct {
 typedef struct {
     GArray *segments;
     SegmentUse *uses; /* one for each */
-    Position missing; /* a position that is needed and in no segment, or 0 */
 } Census;
 
 Census census_take(Journal *journal);

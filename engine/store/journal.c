@@ -1,6 +1,6 @@
 /* Opening, committing, and what the index answers. The invariants are in journal_state.h. */
-#include "engine/store/census.h"
 #include "engine/store/frame.h"
+#include "engine/store/journal_state.h"
 
 static TopicIndex *index_record(Journal *journal, const Record *record, uint64_t length)
 {
@@ -11,14 +11,6 @@ static TopicIndex *index_record(Journal *journal, const Record *record, uint64_t
 static void recover_record(void *journal, const Record *record, Position end_of_frame)
 {
     index_record(journal, record, end_of_frame - record->position);
-}
-
-static bool check_complete(Journal *journal, Error *error)
-{
-    Census census = census_take(journal);
-    Position missing = census.missing;
-    census_free(&census);
-    return !missing || log_report_missing(&journal->log, missing, error);
 }
 
 Journal *journal_open(Store *store, Error *error)
@@ -33,10 +25,11 @@ Journal *journal_open(Store *store, Error *error)
     tail_cache_init(&journal->cache, store->sizes.cache);
     journal->checkpointed = LOG_START;
 
+    g_autoptr(GArray) needed = g_array_new(false, false, sizeof(Segment));
     Error cause;
-    if (checkpoint_load(journal, &cause) &&
-        log_recover(&journal->log, journal->checkpointed, recover_record, journal, &cause) &&
-        check_complete(journal, &cause) && log_start_writing(&journal->log, &cause)) {
+    if (checkpoint_load(journal, needed, &cause) &&
+        log_recover(&journal->log, journal->checkpointed, needed, recover_record, journal, &cause) &&
+        log_start_writing(&journal->log, &cause)) {
         journal->end = journal->log.end;
         return journal;
     }

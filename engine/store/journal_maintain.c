@@ -4,6 +4,7 @@
 #include "engine/store/upkeep.h"
 
 enum {
+    SEGMENTS_PER_CHECKPOINT = 4, /* while they are of the smallest size */
     LOG_PER_CHECKPOINT_BYTE = 8, /* so that saving the index stays a small part of all writing */
     /* Moving an open run closes it. It weighs this part of the largest run, so that compaction does not leave
      * thousands of slow topics with a run for every record. */
@@ -12,11 +13,11 @@ enum {
 
 bool journal_needs_maintenance(Journal *journal)
 {
-    uint64_t segment = log_segment_size(&journal->log);
+    uint64_t segment = log_segment_size(&journal->log), smallest = journal->log.store->sizes.smallest_segment;
     pthread_mutex_lock(&journal->lock);
     uint64_t enough = MAX(segment, (uint64_t)LOG_PER_CHECKPOINT_BYTE * journal->checkpoint_size);
-    bool needed =
-        journal->compaction_left || journal->released >= enough || journal->end - journal->checkpointed >= 2 * enough;
+    bool needed = journal->compaction_left || journal->released >= enough ||
+                  journal->end - journal->checkpointed >= MAX(2 * enough, SEGMENTS_PER_CHECKPOINT * smallest);
     pthread_mutex_unlock(&journal->lock);
     return needed;
 }
@@ -42,7 +43,7 @@ static bool seal_if_mostly_dead(Journal *journal, bool eagerly, Error *error)
     Census census = census_take(journal);
     pthread_mutex_unlock(&journal->lock);
     guint last = census.segments->len - 1;
-    uint64_t least = eagerly ? sizes->smallest_segment / 16 : sizes->smallest_segment;
+    uint64_t least = eagerly ? sizes->smallest_segment / 4 : sizes->smallest_segment;
     bool worthwhile =
         g_array_index(census.segments, Segment, last).length >= least && is_mostly_dead(&census, last, sizes, eagerly);
     census_free(&census);
@@ -109,23 +110,28 @@ static bool compact(Journal *journal, bool eagerly, bool *more, Error *error)
            (upkeep_file_lists(journal, to_file, error) || error->kind == ERROR_FULL);
 }
 
-static bool remove_dead_segments(Journal *journal, const Census *census, Position checkpointed, Error *error)
+/* A commit may be in the log and not yet in the index, so only what lies before the journal's end is judged. */
+static void sort_segments(Journal *journal, GArray *needed, GArray *dead)
 {
-    for (guint i = 0; i + 1 < census->segments->len; i++) {
-        Segment segment = g_array_index(census->segments, Segment, i);
-        if (census->uses[i].live_bytes == 0 && segment.start + segment.length <= checkpointed &&
-            !log_remove_segment(&journal->log, segment.start, error))
-            return false;
+    Census census = census_take(journal);
+    for (guint i = 0; i < census.segments->len; i++) {
+        Segment segment = g_array_index(census.segments, Segment, i);
+        if (census.uses[i].live_bytes > 0)
+            g_array_append_val(needed, segment);
+        else if (i + 1 < census.segments->len && segment.start + segment.length <= journal->end)
+            g_array_append_val(dead, segment);
     }
-    return true;
+    census_free(&census);
 }
 
 static bool checkpoint(Journal *journal, Error *error)
 {
+    g_autoptr(GArray) needed = g_array_new(false, false, sizeof(Segment));
+    g_autoptr(GArray) dead = g_array_new(false, false, sizeof(Segment));
     Buffer content = {0};
     pthread_mutex_lock(&journal->lock);
-    checkpoint_encode(journal, &content);
-    Census census = census_take(journal);
+    sort_segments(journal, needed, dead);
+    checkpoint_encode(journal, needed, &content);
     Position end = journal->end;
     uint64_t released = journal->released;
     bool unchanged = end == journal->checkpointed && released == 0;
@@ -138,10 +144,10 @@ static bool checkpoint(Journal *journal, Error *error)
         journal->checkpoint_size = content.length;
         journal->released -= released;
         pthread_mutex_unlock(&journal->lock);
-        done = remove_dead_segments(journal, &census, end, error);
     }
-    census_free(&census);
     buffer_free(&content);
+    for (guint i = 0; done && i < dead->len; i++)
+        done = log_remove_segment(&journal->log, g_array_index(dead, Segment, i).start, error);
     return done;
 }
 

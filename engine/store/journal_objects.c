@@ -1,7 +1,8 @@
 /* What lies beside the log: snapshots, and the checkpoint of the index.
  *
  *   object     = content | fixed64 format version | fixed64 checksum of the content, seeded with the version
- *   checkpoint = end | signed wall, service of the last record | the topics */
+ *   checkpoint = end | signed wall, service of the last record | count, and start and length of each segment needed |
+ * topics */
 #include "engine/store/journal_state.h"
 
 #include <xxhash.h>
@@ -60,15 +61,20 @@ static bool sealed_load(Store *store, const char *name, Buffer *content, Error *
     return false;
 }
 
-void checkpoint_encode(Journal *journal, Buffer *out)
+void checkpoint_encode(Journal *journal, const GArray *needed_segments, Buffer *out)
 {
     put_unsigned(out, journal->end);
     put_signed(out, journal->last_stamp.wall);
     put_signed(out, journal->last_stamp.service);
+    put_unsigned(out, needed_segments->len);
+    for (guint i = 0; i < needed_segments->len; i++) {
+        put_unsigned(out, g_array_index(needed_segments, Segment, i).start);
+        put_unsigned(out, g_array_index(needed_segments, Segment, i).length);
+    }
     topic_table_save(journal->topics, out);
 }
 
-bool checkpoint_load(Journal *journal, Error *error)
+bool checkpoint_load(Journal *journal, GArray *needed_segments, Error *error)
 {
     Store *store = journal->log.store;
     Buffer content = {0};
@@ -79,6 +85,11 @@ bool checkpoint_load(Journal *journal, Error *error)
     journal->checkpoint_size = content.length;
     journal->last_stamp.wall = get_signed(&reader);
     journal->last_stamp.service = get_signed(&reader);
+    for (size_t count = get_count(&reader); count > 0; count--) {
+        Segment segment = {.start = get_unsigned(&reader)};
+        segment.length = get_unsigned(&reader);
+        g_array_append_val(needed_segments, segment);
+    }
     bool sound = topic_table_load(journal->topics, &reader) && reader_left(&reader) == 0;
     buffer_free(&content);
     return sound || store_report_damage(store, CHECKPOINT_NAME, 0, error);

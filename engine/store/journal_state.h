@@ -45,6 +45,6 @@ bool run_copy_complete(RunCopy *copy, Log *log, Blocks *scratch, Error *error);
 bool sealed_save(Log *log, const char *name, Bytes content, bool essential, Error *error);
 
 /* Needs the lock. */
-void checkpoint_encode(Journal *journal, Buffer *out);
+void checkpoint_encode(Journal *journal, const GArray *needed_segments, Buffer *out);
 /* Leaves a new journal as it is if there is none. */
-bool checkpoint_load(Journal *journal, Error *error);
+bool checkpoint_load(Journal *journal, GArray *needed_segments, Error *error);

@@ -2,8 +2,7 @@
 
 enum {
     MEMORY_ALIGNMENT = 4096,
-    SEGMENTS_PER_LOG = 8,     /* until they reach their largest size */
-    SMALLEST_RESERVE_PART = 8 /* of the smallest segment */
+    SEGMENTS_PER_LOG = 8 /* until they reach their largest size */
 };
 
 typedef struct {
@@ -90,7 +89,7 @@ uint64_t log_segment_size(Log *log)
 /* Enough to move what is alive in a mostly dead segment. A power of two, so that it seldom changes. */
 static uint64_t reserve_wanted(Log *log)
 {
-    uint64_t share = share_of_log(log, log->store->sizes.smallest_segment / SMALLEST_RESERVE_PART);
+    uint64_t share = share_of_log(log, log->store->sizes.smallest_segment / 2);
     return (uint64_t)1 << g_bit_storage(share - 1);
 }
 

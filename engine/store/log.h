@@ -59,8 +59,9 @@ void log_close(Log *log);
 
 typedef void RecordVisitor(void *context, const Record *record, Position end_of_frame);
 
-/* Visits the records from the commit at `from` on, and checks some way before it. Changes nothing in the store. */
-bool log_recover(Log *log, Position from, RecordVisitor *visit, void *context, Error *error);
+/* Visits the records from the commit at `from` on, and checks some way before it, and that the `needed` segments are
+ * there. Changes nothing in the store. */
+bool log_recover(Log *log, Position from, const GArray *needed, RecordVisitor *visit, void *context, Error *error);
 /* Cuts off a torn tail. Comes between recovery and the first append. */
 bool log_start_writing(Log *log, Error *error);
 
@@ -98,8 +99,6 @@ typedef struct {
 bool log_fetch(Log *log, GArray *pieces, char *out, Blocks *scratch, Error *error);
 /* Sets an error that names the segment and the offset, and returns false. */
 bool log_report_damage(Log *log, Position address, Error *error);
-/* The same for a position that should be in a segment and is not. Only while opening. */
-bool log_report_missing(Log *log, Position position, Error *error);
 
 /* What it held is lost if it has to grow. */
 char *blocks_reserve(Blocks *blocks, size_t length);

@@ -131,30 +131,7 @@ static bool scan_segment(Scan *scan, Segment *segment, uint64_t offset, bool is_
     return true;
 }
 
-static bool scan_segments(Scan *scan)
-{
-    Log *log = scan->log;
-    Segment *segments = (Segment *)log->segments->data;
-    guint first = segment_index(log->segments, scan->from);
-    if (segments[first].start > scan->from)
-        return log_report_missing(log, scan->from, scan->error);
-    uint64_t before = scan->from - segments[first].start, allowed = log->store->sizes.verified;
-    uint64_t offset = before <= allowed ? 0 : before;
-    while (first > 0 && before + segments[first - 1].length <= allowed)
-        before += segments[--first].length;
-
-    log->end = scan->from;
-    for (guint i = first; i < log->segments->len; i++, offset = 0) {
-        if (segments[i].start > scan->from && segments[i].start != log->end)
-            return log_report_missing(log, log->end, scan->error);
-        if (!scan_segment(scan, &segments[i], offset, i + 1 == log->segments->len))
-            return false;
-        log->end = segments[i].start + segments[i].length;
-    }
-    return log->end >= scan->from || log_report_missing(log, log->end, scan->error);
-}
-
-bool log_report_missing(Log *log, Position position, Error *error)
+static bool report_gap(Log *log, Position position, Error *error)
 {
     Segment before = g_array_index(log->segments, Segment, segment_index(log->segments, position));
     if (before.start > position)
@@ -166,13 +143,50 @@ bool log_report_missing(Log *log, Position position, Error *error)
                      log->store->location, segment_name(before.start).text, before.length);
 }
 
+static bool check_present(Log *log, const GArray *needed, Error *error)
+{
+    for (guint i = 0; i < needed->len; i++) {
+        Segment wanted = g_array_index(needed, Segment, i);
+        Segment found = g_array_index(log->segments, Segment, segment_index(log->segments, wanted.start));
+        if (found.start != wanted.start)
+            return error_set(error, ERROR_IO, "%s/%s is missing; restore the data from a backup", log->store->location,
+                             segment_name(wanted.start).text);
+        if (found.length < wanted.length)
+            return log_report_damage(log, found.start + found.length, error);
+    }
+    return true;
+}
+
+static bool scan_segments(Scan *scan)
+{
+    Log *log = scan->log;
+    Segment *segments = (Segment *)log->segments->data;
+    guint first = segment_index(log->segments, scan->from);
+    if (segments[first].start > scan->from)
+        return report_gap(log, scan->from, scan->error);
+    uint64_t before = scan->from - segments[first].start, allowed = log->store->sizes.verified;
+    uint64_t offset = before <= allowed ? 0 : before;
+    while (first > 0 && before + segments[first - 1].length <= allowed)
+        before += segments[--first].length;
+
+    log->end = scan->from;
+    for (guint i = first; i < log->segments->len; i++, offset = 0) {
+        if (segments[i].start > scan->from && segments[i].start != log->end)
+            return report_gap(log, log->end, scan->error);
+        if (!scan_segment(scan, &segments[i], offset, i + 1 == log->segments->len))
+            return false;
+        log->end = segments[i].start + segments[i].length;
+    }
+    return log->end >= scan->from || report_gap(log, log->end, scan->error);
+}
+
 static int compare_segments(const void *left, const void *right)
 {
     Position a = ((const Segment *)left)->start, b = ((const Segment *)right)->start;
     return (a > b) - (a < b);
 }
 
-bool log_recover(Log *log, Position from, RecordVisitor *visit, void *context, Error *error)
+bool log_recover(Log *log, Position from, const GArray *needed, RecordVisitor *visit, void *context, Error *error)
 {
     if (!log->store->operations->list_segments(log->store, log->segments, error))
         return false;
@@ -182,7 +196,7 @@ bool log_recover(Log *log, Position from, RecordVisitor *visit, void *context, E
 
     g_autoptr(GArray) records = g_array_new(false, false, sizeof(Record));
     Scan scan = {.log = log, .from = from, .visit = visit, .context = context, .error = error, .records = records};
-    bool sound = scan_segments(&scan);
+    bool sound = check_present(log, needed, error) && scan_segments(&scan);
     blocks_free(&scan.window);
     for (guint i = 0; i < log->segments->len; i++)
         log->bytes += g_array_index(log->segments, Segment, i).length;

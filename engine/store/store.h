@@ -34,7 +34,7 @@ typedef struct {
     ((StoreSizes){.block = 4 * KIB,            \
                   .transfer = 2 * MIB,         \
                   .read_gap = 32 * KIB,        \
-                  .smallest_segment = 4 * MIB, \
+                  .smallest_segment = MIB,     \
                   .largest_segment = 64 * MIB, \
                   .verified = 256 * MIB,       \
                   .run_records = 512,          \

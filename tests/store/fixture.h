@@ -1,0 +1,26 @@
+/* One journal on a memory disk for each test. */
+#pragma once
+
+#include "engine/store/store.h"
+#include "tests/support/memory_disk.h"
+
+#include <criterion/criterion.h>
+
+extern MemoryDisk *disk;
+extern Journal *journal;
+extern Error error;
+
+void fixture_start_tiny(void);
+void fixture_start_full_size(void);
+void fixture_end(void);
+/* Closes the journal if it is open. */
+void shut(void);
+bool try_reopen(void);
+void reopen(void);
+
+/* Commits `records` records of one ordinal each, with bodies of `length` bytes. Returns the last position, or 0. */
+Position try_add(Topic topic, size_t length, size_t records, Millis wall, bool essential);
+Position add(Topic topic, size_t length);
+/* Reads the topic until its end or an error. */
+size_t count_records(Topic topic, Position from);
+void maintain_fully(void);
