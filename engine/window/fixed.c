@@ -1,53 +1,9 @@
-/* Tumbling, sliding and cumulating windows.
- *
- *          closed          |  fired, open for stragglers  |  not fired
- *     ---------------------+------------------------------+------------------> window numbers
- *                     first_open                       unfired
- *
- * The plain form is a pane of tallies for each window, and it serves every window that has fired. Those that have not
- * are slices instead, where windows overlap and no trigger needs to see each window after each event.
- *
- * Saved as the panes, the slices and the keys to fill. */
-#include "engine/window/fill.h"
-#include "engine/window/slices.h"
+/* Fires, closes and saves fixed windows. They are saved as the panes, the slices and the keys to fill. */
+#include "engine/window/fixed.h"
 
 /* No window lies outside these, so a watermark beyond them means no more than they do. */
 #define EARLIEST_WATERMARK (TIME_MIN - 2 * DURATION_MAX)
 #define LATEST_WATERMARK (TIME_MAX + 4 * DURATION_MAX)
-
-enum {
-    ROUTE_COUNT = 64
-};
-
-typedef struct {
-    Windows base;
-    Grid grid;
-    int64_t first_open, unfired;
-    Millis still_until; /* a lower watermark moves neither of the two */
-    Slice recent;       /* spares a batch of one event the grid's arithmetic */
-    Panes panes;
-    Slices *slices; /* or NULL */
-    Fill *fill;     /* or NULL */
-} Fixed;
-
-/* What becomes of the events in one slice of time, under the current watermark. */
-typedef struct {
-    Interval span;
-    KeyTable *table; /* takes them in bulk, or NULL */
-    bool bulk_only;  /* nothing below applies */
-    bool missed;     /* they enter no window */
-    WindowRange one_by_one;
-    int64_t fill_window;
-    Millis fill_start;
-} Route;
-
-/* A cache of routes for one call. A time's place in it is about the number of its slice, found without dividing. */
-typedef struct {
-    Millis origin;
-    double per_slide, end_phase;
-    uint64_t known; /* a bit for each route */
-    Route routes[ROUTE_COUNT];
-} Router;
 
 static void follow_watermark(Fixed *fixed)
 {
@@ -88,131 +44,6 @@ static void fixed_clear(Windows *windows)
     g_free(fixed->fill);
 }
 
-static KeyTable *open_window(Fixed *fixed, int64_t number)
-{
-    return &panes_open(&fixed->base, &fixed->panes, (WindowRange){number, number})->table;
-}
-
-/* The firing of a window, for any key. */
-static Firing firing_of(const Fixed *fixed, int64_t number, Timing timing)
-{
-    const WindowRules *rules = fixed->base.rules;
-    Interval window = grid_window(&fixed->grid, number);
-    bool may_have_fired = timing == TIMING_LATE || fixed->base.signalled || has_event_trigger(rules);
-    return (Firing){.window = window,
-                    .timing = timing,
-                    .final = rules->purge || window_is_closed(&fixed->base, window.end),
-                    .supersedes_count = may_have_fired && !rules->purge};
-}
-
-static bool contains(Interval span, Millis time)
-{
-    return time >= span.start && time < span.end;
-}
-
-/* Opens the pane that the route leads to, so an event must follow it. */
-static Route plan_route(Fixed *fixed, Millis time)
-{
-    if (!contains(fixed->recent.span, time))
-        fixed->recent = grid_slice_at(&fixed->grid, time);
-    Slice slice = fixed->recent;
-    Route route = {.span = slice.span, .one_by_one = {MAX(slice.first, fixed->first_open), slice.last}};
-    route.missed = route.one_by_one.first > slice.last;
-    bool in_bulk = fixed->slices || (slice.first == slice.last && !has_event_trigger(fixed->base.rules));
-    if (in_bulk && !route.missed && slice.last >= fixed->unfired) {
-        Panes *panes = fixed->slices ? &fixed->slices->waiting : &fixed->panes;
-        route.table = &panes_open(&fixed->base, panes, (WindowRange){slice.first, slice.last})->table;
-        route.one_by_one.last = fixed->unfired - 1;
-        route.bulk_only = route.one_by_one.first > route.one_by_one.last && !fixed->fill;
-    }
-    if (fixed->fill) {
-        route.fill_window = MAX(slice.last + 1, fixed->unfired);
-        route.fill_start = grid_window(&fixed->grid, route.fill_window).start;
-    }
-    return route;
-}
-
-static void router_init(Router *router, const Grid *grid)
-{
-    Millis offset = grid->shape->offset;
-    router->origin = offset + floor_divide(TIME_MIN - offset, grid->slide) * grid->slide;
-    router->per_slide = 1 / (double)grid->slide;
-    router->end_phase = 1 - (double)(grid->size % grid->slide) * router->per_slide;
-    router->known = 0;
-}
-
-static inline const Route *route_of(Fixed *fixed, Router *router, Millis time)
-{
-    double slides = ((double)(time - router->origin) + 0.5) * router->per_slide;
-    uint64_t place = (uint64_t)((int64_t)slides + (int64_t)(slides + router->end_phase)) % ROUTE_COUNT;
-    Route *route = &router->routes[place];
-    if (G_UNLIKELY(!(router->known >> place & 1) || !contains(route->span, time))) {
-        *route = plan_route(fixed, time);
-        router->known |= (uint64_t)1 << place;
-    }
-    return route;
-}
-
-static void add_to_window(Fixed *fixed, int64_t number, const WindowEvents *events, uint32_t row, Outbox *outbox)
-{
-    const Key *key = &events->keys[row];
-    KeyTable *table = open_window(fixed, number);
-    Tally *tally = tally_at(table, key_table_insert(table, key));
-    tally_add(&fixed->base, tally, events, row);
-    bool late = number < fixed->unfired;
-    if (late || trigger_fires(outbox, key, tally->fresh, tally->state)) {
-        Firing firing = firing_of(fixed, number, late ? TIMING_LATE : TIMING_EARLY);
-        firing.key = key;
-        tally_fire(outbox, &firing, tally);
-    }
-}
-
-/* Touches no table that takes rows in bulk, so those rows can wait. */
-static void add_one_by_one(Fixed *fixed, const Route *route, const WindowEvents *events, uint32_t row, Outbox *outbox)
-{
-    Millis time = events->times[row];
-    if (route->missed && event_is_late(&fixed->base, time)) {
-        outbox->sink->late(outbox->sink->context, row);
-        return;
-    }
-    for (int64_t number = route->one_by_one.first; number <= route->one_by_one.last; number++)
-        if (grid_has_window(&fixed->grid, number))
-            add_to_window(fixed, number, events, row, outbox);
-    if (fixed->fill)
-        fill_note(&fixed->base, fixed->fill, &events->keys[row], time, route->fill_window, route->fill_start);
-}
-
-static void add_run(Fixed *fixed, Router *router, const WindowEvents *events, const uint32_t *rows, size_t count,
-                    Outbox *outbox)
-{
-    Additions bulk;
-    KeyTable *tables[RUN_ROWS];
-    size_t bulk_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        const Route *route = route_of(fixed, router, events->times[rows[i]]);
-        tables[bulk_count] = route->table;
-        bulk.rows[bulk_count] = rows[i];
-        bulk_count += route->table != NULL;
-        if (!route->bulk_only)
-            add_one_by_one(fixed, route, events, rows[i], outbox);
-    }
-    uint32_t entries[RUN_ROWS];
-    key_tables_insert_rows(tables, events->keys, bulk.rows, bulk_count, entries);
-    bulk.count = 0;
-    for (size_t i = 0; i < bulk_count; i++)
-        additions_note(&bulk, tally_at(tables[i], entries[i]), bulk.rows[i]);
-    additions_apply(&fixed->base, &bulk, events);
-}
-
-static void fixed_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox)
-{
-    Fixed *fixed = (Fixed *)windows;
-    Router router;
-    router_init(&router, &fixed->grid);
-    for (size_t done = 0; done < count; done += RUN_ROWS)
-        add_run(fixed, &router, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
-}
-
 /* The first window from `unfired` on that has something to fire, or NO_WINDOW. */
 static int64_t next_to_fire(const Fixed *fixed, int64_t unfired)
 {
@@ -229,7 +60,7 @@ static void fill_window(Fixed *fixed, int64_t number)
 {
     const KeyTable *active = &fixed->fill->active;
     fill_admit(&fixed->base, fixed->fill, number);
-    KeyTable *table = !fixed->slices && active->count ? open_window(fixed, number) : NULL;
+    KeyTable *table = !fixed->slices && active->count ? fixed_open_window(fixed, number) : NULL;
     for (uint32_t entry = 0; entry < active->count; entry++) {
         const Key *key = key_table_key(active, entry);
         if (!table)
@@ -242,17 +73,17 @@ static void fill_window(Fixed *fixed, int64_t number)
 
 static void fire_slices_on_time(Fixed *fixed, int64_t number, Outbox *outbox)
 {
-    Firing firing = firing_of(fixed, number, TIMING_ON_TIME);
+    Firing firing = fixed_firing(fixed, number, TIMING_ON_TIME);
     SlicePass pass = {.window = number, .firing = grid_has_window(&fixed->grid, number) ? &firing : NULL};
     if (pass.firing && !firing.final && fixed->slices->queues.count)
-        pass.kept = open_window(fixed, number);
+        pass.kept = fixed_open_window(fixed, number);
     slices_pass(fixed->slices, &pass, outbox);
 }
 
 static void fire_pane_on_time(Fixed *fixed, int64_t number, Outbox *outbox)
 {
     Pane *pane = panes_from(&fixed->panes, number);
-    Firing firing = firing_of(fixed, number, TIMING_ON_TIME);
+    Firing firing = fixed_firing(fixed, number, TIMING_ON_TIME);
     if (!grid_has_window(&fixed->grid, number)) {
         panes_drop(&fixed->base, &fixed->panes, pane);
         return;
@@ -304,7 +135,7 @@ static void fire_slices_early(Fixed *fixed, bool only_changed, Outbox *outbox)
     slices_copy(&fixed->base, fixed->slices, only_changed, outbox->wanted, &copy);
     for (int64_t number = fixed->unfired; outbox->wanted && (number = slices_next_window(&copy, number)) != NO_WINDOW;
          number++) {
-        Firing firing = firing_of(fixed, number, TIMING_EARLY);
+        Firing firing = fixed_firing(fixed, number, TIMING_EARLY);
         SlicePass pass = {number, grid_has_window(&fixed->grid, number) ? &firing : NULL, only_changed, NULL};
         slices_admit(&fixed->base, &copy, number);
         slices_pass(&copy, &pass, outbox);
@@ -316,7 +147,7 @@ static void fixed_fire_changed(Windows *windows, Outbox *outbox)
 {
     Fixed *fixed = (Fixed *)windows;
     for (Pane *pane = panes_from(&fixed->panes, fixed->unfired); pane; pane = panes_after(&fixed->panes, pane)) {
-        Firing firing = firing_of(fixed, pane->windows.first, TIMING_EARLY);
+        Firing firing = fixed_firing(fixed, pane->windows.first, TIMING_EARLY);
         for (uint32_t entry = 0; entry < pane->table.count; entry++) {
             firing.key = key_table_key(&pane->table, entry);
             if (tally_at(&pane->table, entry)->fresh)

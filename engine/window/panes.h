@@ -34,7 +34,7 @@ static inline Pane *panes_first(const Panes *panes)
     return panes_from(panes, INT64_MIN);
 }
 
-#define for_each_pane(pane, panes) for (Pane *pane = panes_first(panes); pane; pane = panes_after(panes, pane))
+#define for_each_pane(pane, panes) for (Pane * (pane) = panes_first(panes); (pane); (pane) = panes_after(panes, pane))
 
 void panes_drop(Windows *windows, Panes *panes, Pane *pane);
 /* For a pane whose payloads have all been emptied. */

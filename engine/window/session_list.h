@@ -41,9 +41,9 @@ static inline Session *session_list_first(const SessionList *list)
     return list->older ? g_tree_node_value(g_tree_node_first(list->older)) : (Session *)&list->newest;
 }
 
-#define for_each_session(session, list)                                     \
-    for (Session *session = session_ending_after(list, TIME_NONE); session; \
-         session = session_ending_after(list, session->window.end))
+#define for_each_session(session, list)                                          \
+    for (Session * (session) = session_ending_after(list, TIME_NONE); (session); \
+         (session) = session_ending_after(list, (session)->window.end))
 
 /* The window that an event's own would become by merging. */
 Interval session_list_reach(const SessionList *list, Interval own, Millis max_size);

@@ -1,0 +1,133 @@
+/* Assigns events to fixed windows. Most go in bulk into one table each; those that may fire a window go one by one. */
+#include "engine/window/fixed.h"
+
+enum {
+    ROUTE_COUNT = 64
+};
+
+/* What becomes of the events in one slice of time, under the current watermark. */
+typedef struct {
+    Interval span;
+    KeyTable *table; /* takes them in bulk, or NULL */
+    bool bulk_only;  /* nothing below applies */
+    bool missed;     /* they enter no window */
+    WindowRange one_by_one;
+    int64_t fill_window;
+    Millis fill_start;
+} Route;
+
+/* A cache of routes for one call. A time's place in it is about the number of its slice, found without dividing. */
+typedef struct {
+    Millis origin;
+    double per_slide, end_phase;
+    uint64_t known; /* a bit for each route */
+    Route routes[ROUTE_COUNT];
+} Router;
+
+static bool contains(Interval span, Millis time)
+{
+    return time >= span.start && time < span.end;
+}
+
+/* Opens the pane that the route leads to, so an event must follow it. */
+static Route plan_route(Fixed *fixed, Millis time)
+{
+    if (!contains(fixed->recent.span, time))
+        fixed->recent = grid_slice_at(&fixed->grid, time);
+    Slice slice = fixed->recent;
+    Route route = {.span = slice.span, .one_by_one = {MAX(slice.first, fixed->first_open), slice.last}};
+    route.missed = route.one_by_one.first > slice.last;
+    bool in_bulk = fixed->slices || (slice.first == slice.last && !has_event_trigger(fixed->base.rules));
+    if (in_bulk && !route.missed && slice.last >= fixed->unfired) {
+        Panes *panes = fixed->slices ? &fixed->slices->waiting : &fixed->panes;
+        route.table = &panes_open(&fixed->base, panes, (WindowRange){slice.first, slice.last})->table;
+        route.one_by_one.last = fixed->unfired - 1;
+        route.bulk_only = route.one_by_one.first > route.one_by_one.last && !fixed->fill;
+    }
+    if (fixed->fill) {
+        route.fill_window = MAX(slice.last + 1, fixed->unfired);
+        route.fill_start = grid_window(&fixed->grid, route.fill_window).start;
+    }
+    return route;
+}
+
+static void router_init(Router *router, const Grid *grid)
+{
+    Millis offset = grid->shape->offset;
+    router->origin = offset + floor_divide(TIME_MIN - offset, grid->slide) * grid->slide;
+    router->per_slide = 1 / (double)grid->slide;
+    router->end_phase = 1 - (double)(grid->size % grid->slide) * router->per_slide;
+    router->known = 0;
+}
+
+static inline const Route *route_of(Fixed *fixed, Router *router, Millis time)
+{
+    double slides = ((double)(time - router->origin) + 0.5) * router->per_slide;
+    uint64_t place = (uint64_t)((int64_t)slides + (int64_t)(slides + router->end_phase)) % ROUTE_COUNT;
+    Route *route = &router->routes[place];
+    if (G_UNLIKELY(!(router->known >> place & 1) || !contains(route->span, time))) {
+        *route = plan_route(fixed, time);
+        router->known |= (uint64_t)1 << place;
+    }
+    return route;
+}
+
+static void add_to_window(Fixed *fixed, int64_t number, const WindowEvents *events, uint32_t row, Outbox *outbox)
+{
+    const Key *key = &events->keys[row];
+    KeyTable *table = fixed_open_window(fixed, number);
+    Tally *tally = tally_at(table, key_table_insert(table, key));
+    tally_add(&fixed->base, tally, events, row);
+    bool late = number < fixed->unfired;
+    if (late || trigger_fires(outbox, key, tally->fresh, tally->state)) {
+        Firing firing = fixed_firing(fixed, number, late ? TIMING_LATE : TIMING_EARLY);
+        firing.key = key;
+        tally_fire(outbox, &firing, tally);
+    }
+}
+
+/* Touches no table that takes rows in bulk, so those rows can wait. */
+static void add_one_by_one(Fixed *fixed, const Route *route, const WindowEvents *events, uint32_t row, Outbox *outbox)
+{
+    Millis time = events->times[row];
+    if (route->missed && event_is_late(&fixed->base, time)) {
+        outbox->sink->late(outbox->sink->context, row);
+        return;
+    }
+    for (int64_t number = route->one_by_one.first; number <= route->one_by_one.last; number++)
+        if (grid_has_window(&fixed->grid, number))
+            add_to_window(fixed, number, events, row, outbox);
+    if (fixed->fill)
+        fill_note(&fixed->base, fixed->fill, &events->keys[row], time, route->fill_window, route->fill_start);
+}
+
+static void add_run(Fixed *fixed, Router *router, const WindowEvents *events, const uint32_t *rows, size_t count,
+                    Outbox *outbox)
+{
+    Additions bulk;
+    KeyTable *tables[RUN_ROWS];
+    size_t bulk_count = 0;
+    for (size_t i = 0; i < count; i++) {
+        const Route *route = route_of(fixed, router, events->times[rows[i]]);
+        tables[bulk_count] = route->table;
+        bulk.rows[bulk_count] = rows[i];
+        bulk_count += route->table != NULL;
+        if (!route->bulk_only)
+            add_one_by_one(fixed, route, events, rows[i], outbox);
+    }
+    uint32_t entries[RUN_ROWS];
+    key_tables_insert_rows(tables, events->keys, bulk.rows, bulk_count, entries);
+    bulk.count = 0;
+    for (size_t i = 0; i < bulk_count; i++)
+        additions_note(&bulk, tally_at(tables[i], entries[i]), bulk.rows[i]);
+    additions_apply(&fixed->base, &bulk, events);
+}
+
+void fixed_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox)
+{
+    Fixed *fixed = (Fixed *)windows;
+    Router router;
+    router_init(&router, &fixed->grid);
+    for (size_t done = 0; done < count; done += RUN_ROWS)
+        add_run(fixed, &router, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+}
