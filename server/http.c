@@ -14,10 +14,11 @@ enum {
     /* Descriptors for all else: the journal, webhooks, the workers and lingering sockets. */
     OTHER_DESCRIPTORS = 2048,
     ACCEPTS_PER_TURN = 64,
-    ACCEPT_PAUSE_MICROSECONDS = 5000,
-    /* Of each connection, for headers and as the socket's buffer. It stays resident while the connection is open. */
-    CONNECTION_MEMORY = 32 << 10
+    ACCEPT_PAUSE_MICROSECONDS = 5000
 };
+
+/* For the headers, and as the socket's buffer. */
+static const intptr_t connection_memory[DAEMON_COUNT] = {[DAEMON_ROOMY] = 128 << 10, [DAEMON_LEAN] = 32 << 10};
 
 struct HttpServer {
     Site site;
@@ -78,7 +79,7 @@ static size_t keep_escapes(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD
     return strlen(text);
 }
 
-static struct MHD_Daemon *start_daemon(HttpServer *server, Worker *worker)
+static struct MHD_Daemon *start_daemon(HttpServer *server, Worker *worker, DaemonKind kind)
 {
     Site *site = &server->site;
     struct MHD_OptionItem tls[] = {
@@ -90,7 +91,7 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, Worker *worker)
     struct MHD_OptionItem settings[] = {
         {MHD_OPTION_CONNECTION_LIMIT, INT_MAX, NULL},
         {MHD_OPTION_CONNECTION_TIMEOUT, (site->client_timeout + SECOND - 1) / SECOND, NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_memory[kind], NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
         {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)keep_escapes, NULL},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)call_on_connection, site},
@@ -103,21 +104,29 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, Worker *worker)
                             MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
 }
 
-static bool start_workers(HttpServer *server, size_t count, Error *error)
+static bool add_worker(HttpServer *server, Error *error)
 {
-    while (server->workers->len < count) {
-        Worker *worker = worker_new(&server->site, error);
-        if (!worker)
-            return false;
-        g_ptr_array_add(server->workers, worker);
-        struct MHD_Daemon *daemon = start_daemon(server, worker);
+    Worker *worker = worker_new(&server->site, error);
+    if (!worker)
+        return false;
+    g_ptr_array_add(server->workers, worker);
+    for (DaemonKind kind = 0; kind < DAEMON_COUNT; kind++) {
+        struct MHD_Daemon *daemon = start_daemon(server, worker, kind);
         if (!daemon)
             return error_set(error, ERROR_IO, "cannot start the HTTP server%s",
                              server->key ? ": --tls-cert and --tls-key must be a certificate and its unencrypted key, "
                                            "both in PEM"
                                          : "");
-        worker_start(worker, daemon);
+        worker_give_daemon(worker, kind, daemon);
     }
+    return worker_start(worker, error);
+}
+
+static bool start_workers(HttpServer *server, size_t count, Error *error)
+{
+    while (server->workers->len < count)
+        if (!add_worker(server, error))
+            return false;
     return true;
 }
 

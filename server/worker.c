@@ -1,15 +1,15 @@
 /* libmicrohttpd's own threads can neither time a suspended connection out nor notice that its client left, and they
- * make a wake-up race with the suspension. So each worker drives a daemon from a loop of its own:
+ * make a wake-up race with the suspension. So each worker drives its daemons from a loop of its own:
  *
- *     poll ── the daemon's sockets ── MHD_run ── callbacks ── worker_park
+ *     poll ── the daemons' sockets ── MHD_run ── callbacks ── worker_park
  *          ├─ the doorbell: woken visits, new connections, orders
  *          └─ parked sockets that hang up, and the earliest deadline
  *
  * Invariants:
- * - Only the worker's thread suspends and resumes, and it resumes only between runs of the daemon. A visit that is
+ * - Only the worker's thread suspends and resumes, and it resumes only between runs of a daemon. A visit that is
  *   woken before it is parked is therefore parked by the time that the wake-up is seen.
  * - A parked visit is resumed exactly once: by its wake-up, or else after its `cancel` has returned true.
- * - The daemon is stopped only when nothing is parked.
+ * - A daemon is stopped only when nothing is parked.
  * - Whoever leaves something for the worker rings the doorbell afterwards, if `asleep` was set. The worker sets
  *   `asleep` before its last look, so nothing is missed, and a busy worker costs others no system call. */
 #include "server/worker.h"
@@ -25,6 +25,7 @@
 
 enum {
     FINISH_GRACE = 2 * SECOND, /* for clients to take their replies once the server stops */
+    ROOMY_CONNECTIONS = 6,
     HANGUPS_PER_TURN = 256,
     BUSY_TURNS_PER_POLL = 64,
     WORKER_HAS_ARRIVALS = 1 << 8 /* beside the WorkerOrders */
@@ -37,8 +38,9 @@ typedef struct {
 
 struct Worker {
     Site *site;
-    struct MHD_Daemon *daemon;
+    struct MHD_Daemon *daemons[DAEMON_COUNT];
     pthread_t thread;
+    bool started;
     int doorbell; /* an eventfd */
     int hangups;  /* an epoll set of the sockets in `timers` */
 
@@ -175,6 +177,16 @@ static void call_off_hung_up(Worker *worker)
 
 /* ---- The loop ---- */
 
+static unsigned count_connections(struct MHD_Daemon *daemon)
+{
+    return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_CURRENT_CONNECTIONS)->num_connections;
+}
+
+static int daemon_events(struct MHD_Daemon *daemon)
+{
+    return MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+}
+
 static void adopt_arrivals(Worker *worker)
 {
     size_t count;
@@ -183,7 +195,9 @@ static void adopt_arrivals(Worker *worker)
     pthread_mutex_unlock(&worker->arrivals_lock);
     /* The daemon closes a socket that it cannot take. */
     for (size_t i = 0; i < count; i++) {
-        MHD_add_connection(worker->daemon, arrivals[i].socket, &arrivals[i].peer.any, arrivals[i].peer.length);
+        DaemonKind kind =
+            count_connections(worker->daemons[DAEMON_ROOMY]) < ROOMY_CONNECTIONS ? DAEMON_ROOMY : DAEMON_LEAN;
+        MHD_add_connection(worker->daemons[kind], arrivals[i].socket, &arrivals[i].peer.any, arrivals[i].peer.length);
         worker->site->arrivals--;
     }
 }
@@ -201,11 +215,17 @@ static void obey_orders(Worker *worker)
         worker->finish_by = worker->now + FINISH_GRACE;
 }
 
+static Millis daemon_patience(struct MHD_Daemon *daemon)
+{
+    MHD_UNSIGNED_LONG_LONG timeout;
+    return MHD_get_timeout(daemon, &timeout) == MHD_YES ? (Millis)timeout : DAY;
+}
+
 /* In milliseconds. */
 static int time_to_sleep(const Worker *worker)
 {
-    MHD_UNSIGNED_LONG_LONG daemon_timeout;
-    Millis sleep = MHD_get_timeout(worker->daemon, &daemon_timeout) == MHD_YES ? (Millis)daemon_timeout : DAY;
+    Millis roomy = daemon_patience(worker->daemons[DAEMON_ROOMY]), lean = daemon_patience(worker->daemons[DAEMON_LEAN]);
+    Millis sleep = MIN(roomy, lean);
     const Visit *earliest = earliest_timer(worker);
     if (earliest)
         sleep = MIN(sleep, worker->stopping ? 0 : earliest->deadline - worker->now);
@@ -229,7 +249,8 @@ static void wait_for_work(Worker *worker)
     struct pollfd sources[] = {
         {.fd = worker->doorbell, .events = POLLIN},
         {.fd = worker->hangups, .events = POLLIN},
-        {.fd = MHD_get_daemon_info(worker->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, .events = POLLIN},
+        {.fd = daemon_events(worker->daemons[DAEMON_ROOMY]), .events = POLLIN},
+        {.fd = daemon_events(worker->daemons[DAEMON_LEAN]), .events = POLLIN},
     };
     poll(sources, G_N_ELEMENTS(sources), sleep);
     worker->asleep = false;
@@ -255,9 +276,9 @@ static void *run(void *context)
         obey_orders(worker);
         resume_woken(worker);
         call_off_due(worker);
-        MHD_run(worker->daemon);
+        for (DaemonKind kind = 0; kind < DAEMON_COUNT; kind++)
+            MHD_run(worker->daemons[kind]);
     }
-    MHD_stop_daemon(worker->daemon);
     return NULL;
 }
 
@@ -280,18 +301,24 @@ Worker *worker_new(Site *site, Error *error)
     return NULL;
 }
 
-void worker_start(Worker *worker, struct MHD_Daemon *daemon)
+void worker_give_daemon(Worker *worker, DaemonKind kind, struct MHD_Daemon *daemon)
 {
-    worker->daemon = daemon;
+    worker->daemons[kind] = daemon;
+}
+
+bool worker_start(Worker *worker, Error *error)
+{
     int failure = pthread_create(&worker->thread, NULL, run, worker);
-    if (failure)
-        g_error("cannot start an HTTP thread: %s", g_strerror(failure));
+    worker->started = !failure;
+    return worker->started || error_set(error, ERROR_IO, "cannot start an HTTP thread: %s", g_strerror(failure));
 }
 
 void worker_join(Worker *worker)
 {
-    if (worker->daemon)
+    if (worker->started)
         pthread_join(worker->thread, NULL);
+    for (DaemonKind kind = 0; kind < DAEMON_COUNT; kind++)
+        g_clear_pointer(&worker->daemons[kind], MHD_stop_daemon);
 }
 
 void worker_free(Worker *worker)

@@ -1,4 +1,4 @@
-/* One HTTP thread: a libmicrohttpd daemon, driven by a loop that also looks after its suspended connections. */
+/* One HTTP thread: libmicrohttpd, driven by a loop that also looks after its suspended connections. */
 #pragma once
 
 #include "server/access.h"
@@ -9,6 +9,15 @@
 #include <stdatomic.h>
 
 typedef struct Worker Worker;
+
+/* libmicrohttpd gives every connection of a daemon the same memory, reads half of it at a time, and keeps it resident.
+ * Large reads take a fifth off the cost of receiving a large body, and thousands of waiting readers cannot afford them.
+ * So a worker has two daemons, and its first few connections get the roomy one. */
+typedef enum {
+    DAEMON_ROOMY,
+    DAEMON_LEAN,
+    DAEMON_COUNT
+} DaemonKind;
 
 /* What all workers share. */
 typedef struct {
@@ -43,7 +52,9 @@ typedef enum {
 
 Worker *worker_new(Site *site, Error *error);
 /* Takes over a daemon that has no thread and no listening socket. */
-void worker_start(Worker *worker, struct MHD_Daemon *daemon);
+void worker_give_daemon(Worker *worker, DaemonKind kind, struct MHD_Daemon *daemon);
+/* Once it has a daemon of each kind. */
+bool worker_start(Worker *worker, Error *error);
 void worker_adopt(Worker *worker, int socket, const Address *peer);
 void worker_tell(Worker *worker, WorkerOrder order);
 /* After WORKER_FINISH. */
