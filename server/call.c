@@ -34,7 +34,9 @@ typedef struct {
     Site *site;
     Phase phase;
     Millis began;
+    uint64_t declared; /* by Content-Length, or 0 */
     uint64_t received;
+    size_t longest_piece;
     uint64_t room;     /* that the body has */
     uint64_t budgeted; /* of that, what counts toward `upload_bytes` */
     size_t streamed;   /* of the reply's body so far */
@@ -126,6 +128,15 @@ static bool make_room(Call *call, uint64_t length)
     return true;
 }
 
+/* After a short read libmicrohttpd waits for the socket's next event, so it misses a close that came with the data. */
+static bool is_abandoned(Call *call, size_t piece_length)
+{
+    bool may_be_short = piece_length != call->longest_piece;
+    call->longest_piece = MAX(call->longest_piece, piece_length);
+    return may_be_short && call->received < call->declared &&
+           recv(visit_socket(&call->visit), &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
 /* Returns false to drop the connection. */
 static bool receive(Call *call, Bytes piece)
 {
@@ -141,7 +152,7 @@ static bool receive(Call *call, Bytes piece)
             return false;
     }
     Millis allowed = call->site->client_timeout + (Millis)(call->received / SLOWEST_UPLOAD);
-    return worker_now(call->visit.worker) - call->began <= allowed;
+    return worker_now(call->visit.worker) - call->began <= allowed && !is_abandoned(call, piece.length);
 }
 
 /* ---- The reply ---- */
@@ -244,11 +255,11 @@ static enum MHD_Result begin(Call *call)
     const Exchange *exchange = &call->visit.exchange;
     bool chunked = request_header(exchange, "Transfer-Encoding") != NULL;
     const char *declared = request_header(exchange, "Content-Length");
-    uint64_t length = declared && !chunked ? g_ascii_strtoull(declared, NULL, 10) : 0;
-    if (admit(call) && make_room(call, length))
+    call->declared = declared && !chunked ? g_ascii_strtoull(declared, NULL, 10) : 0;
+    if (admit(call) && make_room(call, call->declared))
         return MHD_YES;
     call->phase = CALL_REFUSED;
-    call->cut_short = chunked || length > 0;
+    call->cut_short = chunked || call->declared > 0;
     return call->cut_short ? answer(call) : MHD_YES;
 }
 

@@ -3,6 +3,7 @@
 import gzip
 import http.client
 import resource
+import socket
 
 from conftest import PATIENCE, Reply, eventually
 
@@ -54,6 +55,14 @@ def test_uploads_share_a_budget(serve):
         assert first.recv(4096).startswith(b"HTTP/1.1 200 ")
     start_upload(server, 1 << 20).close()
     eventually(lambda: server.request("POST", EVENTS, body).status == 200)
+
+
+def test_an_abandoned_upload_frees_its_budget_at_once(serve):
+    server = serve("--max-body", "1MiB", "--max-uploads", "1MiB")
+    with start_upload(server, 1 << 20) as client:
+        client.setsockopt(socket.IPPROTO_TCP, socket.TCP_CORK, 1)  # the last bytes and the close arrive together
+        client.sendall(b" " * 1000)
+    assert eventually(lambda: server.request("POST", EVENTS, b" " * (1 << 20)).status == 200, patience=10)
 
 
 def test_a_stalled_upload_is_dropped_but_a_long_poll_is_not(serve):
