@@ -12,7 +12,6 @@
 #include <stdatomic.h>
 
 #define FORMAT_FILE "format"
-#define FORMAT_PREFIX "tidemark "
 #define RESERVE_FILE "reserve"
 #define TEMPORARY_SUFFIX ".tmp"
 
@@ -270,14 +269,13 @@ static const StoreOperations OPERATIONS = {
     .close = folder_close,
 };
 
-static bool check_format(FolderStore *self, char *text, Error *error)
+static bool check_format(FolderStore *self, const char *text, Error *error)
 {
-    guint64 version = 0;
-    if (!g_str_has_prefix(text, FORMAT_PREFIX) ||
-        !g_ascii_string_to_unsigned(g_strchomp(text) + strlen(FORMAT_PREFIX), 10, 1, G_MAXUINT, &version, NULL))
+    uint64_t version = store_format_version(text);
+    if (version == 0)
         return error_set(error, ERROR_IO, "%s/" FORMAT_FILE " is damaged at offset 0, or this is not a data folder",
                          self->store.location);
-    return store_check_version(&self->store, version, error);
+    return store_check_version(self->store.location, version, error);
 }
 
 static bool is_temporary(const char *name)
@@ -300,8 +298,7 @@ static bool start_new_folder(FolderStore *self, GPtrArray *names, Error *error)
         if (segment_name_parse(names->pdata[i], &start))
             return error_set(error, ERROR_IO, "%s/" FORMAT_FILE " is missing; restore the folder from a backup",
                              self->store.location);
-    g_autofree char *text = g_strdup_printf(FORMAT_PREFIX "%d\n", FORMAT_VERSION);
-    Bytes content = bytes_of(text);
+    Bytes content = bytes_of(STORE_FORMAT_TEXT "\n");
     return remove_temporaries(self, names, error) && folder_save(&self->store, FORMAT_FILE, &content, 1, error);
 }
 
@@ -313,7 +310,7 @@ static bool prepare_folder(FolderStore *self, Error *error)
     Buffer format = {0};
     bool ready;
     if (folder_load(&self->store, FORMAT_FILE, &format, error))
-        ready = check_format(self, (char *)buffer_text(&format), error) && remove_temporaries(self, names, error);
+        ready = check_format(self, buffer_text(&format), error) && remove_temporaries(self, names, error);
     else
         ready = error->kind == ERROR_NOT_FOUND && start_new_folder(self, names, error);
     buffer_free(&format);

@@ -82,7 +82,8 @@ bool journal_needs_maintenance(Journal *journal);
  * shutdown or on a full disk, however little there is. ERROR_FULL does no harm. */
 bool journal_maintain(Journal *journal, bool eagerly, Error *error);
 
-/* Durably replaces the snapshot, or leaves the former one. A name is letters, digits and dashes. */
+/* Durably replaces the snapshot, or leaves the former one. A name is letters, digits and dashes.
+ * It may use half of the space set aside, since trimming waits for snapshots. */
 bool journal_save_snapshot(Journal *journal, const char *name, Bytes content, Error *error);
 /* Fills an empty buffer. ERROR_NOT_FOUND if there is no such snapshot; ERROR_IO, naming the file, if it is damaged. */
 bool journal_load_snapshot(Journal *journal, const char *name, Buffer *content, Error *error);

@@ -137,7 +137,7 @@ static bool checkpoint(Journal *journal, Error *error)
     bool unchanged = end == journal->checkpointed && released == 0;
     pthread_mutex_unlock(&journal->lock);
 
-    bool done = unchanged || sealed_save(&journal->log, CHECKPOINT_NAME, buffer_bytes(&content), true, error);
+    bool done = unchanged || sealed_save(&journal->log, CHECKPOINT_NAME, buffer_bytes(&content), RESERVE_ALL, error);
     if (done) {
         pthread_mutex_lock(&journal->lock);
         journal->checkpointed = end;

@@ -30,12 +30,12 @@ static bool save(void *context, Error *error)
     return saving->store->operations->save(saving->store, saving->name, saving->parts, 2, error);
 }
 
-bool sealed_save(Log *log, const char *name, Bytes content, bool essential, Error *error)
+bool sealed_save(Log *log, const char *name, Bytes content, ReserveUse use, Error *error)
 {
     Seal seal = seal_of(content, FORMAT_VERSION);
     Saving saving = {log->store, name, {content, {(const char *)&seal, sizeof seal}}};
     Error cause;
-    if (log_spend(log, essential, save, &saving, &cause))
+    if (log_spend(log, use, save, &saving, &cause))
         return true;
     *error = cause;
     return false;
@@ -50,7 +50,7 @@ static bool unseal(const Store *store, const char *name, Buffer *content, Error 
     memcpy(&seal, content->data + content->length, sizeof seal);
     if (seal.checksum != seal_of(buffer_bytes(content), seal.version).checksum)
         return store_report_damage(store, name, 0, error);
-    return store_check_version(store, seal.version, error);
+    return store_check_version(store->location, seal.version, error);
 }
 
 static bool sealed_load(Store *store, const char *name, Buffer *content, Error *error)
@@ -98,7 +98,7 @@ bool checkpoint_load(Journal *journal, GArray *needed_segments, Error *error)
 bool journal_save_snapshot(Journal *journal, const char *name, Bytes content, Error *error)
 {
     g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, NULL);
-    return sealed_save(&journal->log, object, content, false, error);
+    return sealed_save(&journal->log, object, content, RESERVE_HALF, error);
 }
 
 bool journal_load_snapshot(Journal *journal, const char *name, Buffer *content, Error *error)

@@ -42,7 +42,7 @@ void run_copy_take(RunCopy *copy, const Run *run);
 bool run_copy_complete(RunCopy *copy, Log *log, Blocks *scratch, Error *error);
 
 /* Saves an object with a version and a checksum. */
-bool sealed_save(Log *log, const char *name, Bytes content, bool essential, Error *error);
+bool sealed_save(Log *log, const char *name, Bytes content, ReserveUse use, Error *error);
 
 /* Needs the lock. */
 void checkpoint_encode(Journal *journal, const GArray *needed_segments, Buffer *out);

@@ -100,27 +100,35 @@ static bool set_aside(Log *log, uint64_t bytes, Error *error)
     return done;
 }
 
-static bool retry_on_reserve(Log *log, StoreChange *change, void *context, Error *error)
+static bool retry_on_reserve(Log *log, uint64_t untouched, StoreChange *change, void *context, Error *error)
 {
+    pthread_mutex_lock(&log->reserve_lock);
+    bool done = false;
     uint64_t left = log->reserved ? log->reserved : reserve_wanted(log);
-    for (uint64_t step = MAX(left / 64, log->store->sizes.block); left > 0 && error->kind == ERROR_FULL; step *= 2) {
-        left -= MIN(step, left);
-        if (set_aside(log, left, error) && change(context, error))
-            return true;
+    uint64_t step = MAX(left / 64, log->store->sizes.block);
+    for (; !done && left > untouched && error->kind == ERROR_FULL; step *= 2) {
+        left -= MIN(step, left - untouched);
+        done = set_aside(log, left, error) && change(context, error);
     }
-    return false;
+    pthread_mutex_unlock(&log->reserve_lock);
+    return done;
 }
 
-bool log_spend(Log *log, bool essential, StoreChange *change, void *context, Error *error)
+static bool restore_reserve(Log *log, uint64_t least, uint64_t most, Error *error)
 {
-    if (essential && change(context, error))
-        return true;
     pthread_mutex_lock(&log->reserve_lock);
-    uint64_t wanted = reserve_wanted(log);
-    bool done = essential ? retry_on_reserve(log, change, context, error)
-                          : log->reserved == wanted || set_aside(log, wanted, error);
+    bool enough = (log->reserved >= least && log->reserved <= most) || set_aside(log, least, error);
     pthread_mutex_unlock(&log->reserve_lock);
-    return done && (essential || change(context, error));
+    return enough;
+}
+
+bool log_spend(Log *log, ReserveUse use, StoreChange *change, void *context, Error *error)
+{
+    uint64_t whole = reserve_wanted(log);
+    uint64_t untouched = use == RESERVE_NONE ? whole : use == RESERVE_HALF ? whole / 2 : 0;
+    if (untouched > 0 && !restore_reserve(log, untouched, whole, error))
+        return false;
+    return change(context, error) || (use != RESERVE_NONE && retry_on_reserve(log, untouched, change, context, error));
 }
 
 static bool cut_at_end(void *context, Error *error)
@@ -132,7 +140,7 @@ static bool cut_at_end(void *context, Error *error)
 
 bool log_start_writing(Log *log, Error *error)
 {
-    return log_spend(log, true, cut_at_end, log, error);
+    return log_spend(log, RESERVE_ALL, cut_at_end, log, error);
 }
 
 static bool start_segment(void *context, Error *error)
@@ -204,7 +212,7 @@ static bool try_commit(void *context, Error *error)
 static bool change_log(Log *log, bool essential, StoreChange *change, void *context, Error *error)
 {
     Error cause = log->failure;
-    if (cause.kind == ERROR_NONE && log_spend(log, essential, change, context, &cause))
+    if (cause.kind == ERROR_NONE && log_spend(log, essential ? RESERVE_ALL : RESERVE_NONE, change, context, &cause))
         return true;
     if (cause.kind != ERROR_FULL)
         log->failure = cause;

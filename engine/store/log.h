@@ -85,9 +85,15 @@ uint64_t log_segment_size(Log *log);
 
 typedef bool StoreChange(void *context, Error *error);
 
-/* Makes a change that takes space. An essential one is retried with more and more of the reserve; any other is made
- * only while the reserve is whole. */
-bool log_spend(Log *log, bool essential, StoreChange *change, void *context, Error *error);
+/* How much of the reserve a change may use. */
+typedef enum {
+    RESERVE_NONE, /* it is made only while the reserve is whole */
+    RESERVE_HALF,
+    RESERVE_ALL
+} ReserveUse;
+
+/* Makes a change that takes space, and retries it with more and more of the reserve. */
+bool log_spend(Log *log, ReserveUse use, StoreChange *change, void *context, Error *error);
 
 /* Bytes of one commit, and where in the caller's memory they belong. */
 typedef struct {

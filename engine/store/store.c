@@ -22,13 +22,20 @@ void store_close(Store *store)
     g_free(location);
 }
 
-bool store_check_version(const Store *store, uint64_t version, Error *error)
+_Static_assert(FORMAT_VERSION == 1, "STORE_FORMAT_TEXT names the version too");
+
+uint64_t store_format_version(const char *text)
+{
+    return g_str_has_prefix(text, "tidemark ") ? g_ascii_strtoull(text + strlen("tidemark "), NULL, 10) : 0;
+}
+
+bool store_check_version(const char *location, uint64_t version, Error *error)
 {
     return version <= FORMAT_VERSION ||
            error_set(error, ERROR_IO,
                      "%s has format version %" PRIu64 ", which is newer than the %d that this program reads; "
                      "upgrade Tidemark. Nothing was changed",
-                     store->location, version, FORMAT_VERSION);
+                     location, version, FORMAT_VERSION);
 }
 
 bool store_report_damage(const Store *store, const char *name, uint64_t offset, Error *error)

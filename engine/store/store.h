@@ -79,8 +79,12 @@ struct Store {
 ShortText segment_name(Position start);
 bool segment_name_parse(const char *name, Position *start);
 
+#define STORE_FORMAT_TEXT "tidemark 1"
+
+/* The version that such a text names, or 0. */
+uint64_t store_format_version(const char *text);
 /* Refuses a format that is newer than this program's. */
-bool store_check_version(const Store *store, uint64_t version, Error *error);
+bool store_check_version(const char *location, uint64_t version, Error *error);
 /* Sets ERROR_IO, and returns false. */
 bool store_report_damage(const Store *store, const char *name, uint64_t offset, Error *error);
 /* For a store that no journal has taken over. */

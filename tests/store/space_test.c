@@ -46,6 +46,9 @@ static void fill_then_delete(uint64_t capacity)
     cr_assert_gt(kept * 80 * KIB, capacity / 2);
     reopen();
     cr_assert(try_add(3, 10, 1, 0, true), "%s", error.detail);
+    g_autofree char *state = g_strnfill(capacity, 's');
+    cr_assert_not(journal_save_snapshot(journal, "large", bytes_of(state), &error));
+    cr_assert(journal_save_snapshot(journal, "small", (Bytes){state, 100 * KIB}, &error), "%s", error.detail);
     cr_assert_not(try_add(1, 10, 1, 0, false), "the reserve is not for ordinary writes");
     journal_drop(journal, 1);
     maintain_fully();
