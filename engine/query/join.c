@@ -1,0 +1,433 @@
+/* Each side keeps its events on pages, one for each stretch of time about as long as an event's reach. So an event
+ * looks at no more than three pages of the other side, in whatever order events arrive, and a page's memory is freed
+ * at once when the watermark has passed the reach of all that is on it.
+ *
+ * Invariants: a key's events on a page are chained in order of arrival. `waiting` holds the left events of a left or
+ * anti join that have no match yet, due when the watermark rules one out, which is before their page is freed.
+ *
+ * Stored: the arrival count; for each side a count of pages, each a count of keys, each as the key and its events, each
+ * as a 1, time, arrival, whether it waits, and carried values, and after them a 0. */
+#include "engine/query/join.h"
+
+#include "engine/base/heap.h"
+#include "engine/base/key_table.h"
+#include "engine/event/batch.h"
+#include "engine/query/pages.h"
+
+#define SHORTEST_PAGE ((Millis)256) /* or narrow bounds would cost a page for each event */
+
+typedef struct Event {
+    struct Event *next;
+    Millis time;
+    uint64_t arrival;
+    HeapLink waiting;
+    uint32_t length;
+    char values[]; /* the carried ones, in their stored form */
+} Event;
+
+typedef struct {
+    Event *first, *last;
+} Chain;
+
+typedef struct {
+    Interval span;
+    Millis expiry;
+    KeyTable chains;
+    Arena events;
+} Page;
+
+/* The times, both inclusive, at which an event of the other side matches. */
+typedef struct {
+    Millis first, last;
+} Reach;
+
+struct Join {
+    const Plan *plan;
+    Millis page_length;
+    Pages pages[SIDE_COUNT];
+    Heap waiting;
+    uint64_t arrivals;
+    size_t page_bytes;
+    Interval recent_slice; /* of a window join: the times that have `recent_reach` */
+    Reach recent_reach;
+};
+
+static bool is_window_join(const Plan *plan)
+{
+    return plan->spec.join.window.shape.type != WINDOW_NONE;
+}
+
+/* In a gap between sliding windows the reach is empty: it runs from the next window's start to the last one's end. */
+static Reach reach_of_slice(const Grid *grid, Slice slice)
+{
+    return (Reach){grid_window(grid, slice.first).start, grid_window(grid, slice.last).end - 1};
+}
+
+static Reach window_reach(const Plan *plan, Millis time)
+{
+    return reach_of_slice(&plan->join_grid, grid_slice_at(&plan->join_grid, time));
+}
+
+static Reach reach_of(Join *join, Side side, Millis time)
+{
+    const JoinSpec *spec = &join->plan->spec.join;
+    if (!is_window_join(join->plan))
+        return side == SIDE_LEFT ? (Reach){time + spec->lower, time + spec->upper}
+                                 : (Reach){time - spec->upper, time - spec->lower};
+    if (time < join->recent_slice.start || time >= join->recent_slice.end) {
+        Slice slice = grid_slice_at(&join->plan->join_grid, time);
+        join->recent_slice = slice.span;
+        join->recent_reach = reach_of_slice(&join->plan->join_grid, slice);
+    }
+    return join->recent_reach;
+}
+
+static Interval page_span(const Join *join, Millis time)
+{
+    Millis start = floor_divide(time, join->page_length) * join->page_length;
+    return (Interval){start, start + join->page_length};
+}
+
+static size_t page_bytes(const Page *page)
+{
+    return sizeof *page + PAGE_OVERHEAD_BYTES + key_table_bytes(&page->chains) + page->events.bytes;
+}
+
+static Page *page_for(Join *join, Side side, Millis time)
+{
+    Page *page = (Page *)join->pages[side].recent;
+    if (page && time >= page->span.start && time < page->span.end)
+        return page;
+    Interval span = page_span(join, time);
+    page = pages_find(&join->pages[side], span);
+    if (page)
+        return page;
+    page = g_new(Page, 1);
+    *page = (Page){.span = span, .expiry = TIME_NONE};
+    key_table_init(&page->chains, sizeof(Chain));
+    pages_add(&join->pages[side], page);
+    join->page_bytes += page_bytes(page);
+    return page;
+}
+
+static void drop_page(Join *join, Side side, Page *page)
+{
+    join->page_bytes -= page_bytes(page);
+    pages_remove(&join->pages[side], page);
+    key_table_free(&page->chains);
+    arena_free(&page->events);
+    g_free(page);
+}
+
+static Event *copy_event(Arena *arena, const Event *event)
+{
+    size_t size = sizeof *event + event->length;
+    return memcpy(arena_alloc(arena, size), event, size);
+}
+
+static void store(Join *join, Side side, const Key *key, const Event *event, bool waits)
+{
+    Millis expiry = reach_of(join, side, event->time).last;
+    Page *page = page_for(join, side, event->time);
+    join->page_bytes -= page_bytes(page);
+    Event *stored = copy_event(&page->events, event);
+    uint32_t entry = key_table_insert(&page->chains, key);
+    Chain *chain = key_table_payload(&page->chains, entry);
+    *(chain->last ? &chain->last->next : &chain->first) = stored;
+    chain->last = stored;
+    page->expiry = MAX(page->expiry, expiry);
+    join->page_bytes += page_bytes(page);
+    if (waits)
+        heap_set(&join->waiting, (HeapItem){expiry, stored->arrival, &stored->waiting});
+}
+
+static void hand_on(Pairs *pairs)
+{
+    if (pairs->count)
+        pairs->ready(pairs->context, (const Value *const *)pairs->columns, pairs->times, pairs->count);
+    pairs->count = 0;
+}
+
+/* `right` is NULL for an unmatched event. */
+static void add_pair(const Plan *plan, Pairs *pairs, const Event *left, const Event *right)
+{
+    if (!pairs->times) {
+        pairs->times = arena_array(pairs->memory, Millis, RUN_ROWS);
+        pairs->columns = arena_array(pairs->memory, Value *, plan->column_count);
+        for (size_t column = 0; column < plan->column_count; column++)
+            pairs->columns[column] = arena_array(pairs->memory, Value, RUN_ROWS);
+    }
+    const Event *events[SIDE_COUNT] = {left, right};
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        Reader values = reader_of(events[side] ? (Bytes){events[side]->values, events[side]->length} : (Bytes){"", 0});
+        for (size_t column = side; column < plan->column_count; column += SIDE_COUNT)
+            pairs->columns[column][pairs->count] = reader_left(&values) ? get_value(&values) : value_null();
+    }
+    pairs->times[pairs->count] = right ? MAX(left->time, right->time) : left->time;
+    if (++pairs->count == RUN_ROWS)
+        hand_on(pairs);
+}
+
+/* One event looking for its matches. */
+typedef struct {
+    Side side;
+    const Event *event;
+    Reach reach;
+    bool matched;
+} Probe;
+
+static bool reaches(const Probe *probe, const Event *other)
+{
+    return other->time >= probe->reach.first && other->time <= probe->reach.last;
+}
+
+static void pair_with_chain(Join *join, Probe *probe, const Chain *chain, Pairs *pairs)
+{
+    for (Event *other = chain->first; other; other = other->next) {
+        if (!reaches(probe, other))
+            continue;
+        probe->matched = true;
+        if (join->plan->spec.join.type == JOIN_ANTI)
+            return;
+        heap_remove(&join->waiting, &other->waiting);
+        if (probe->side == SIDE_LEFT)
+            add_pair(join->plan, pairs, probe->event, other);
+        else
+            add_pair(join->plan, pairs, other, probe->event);
+    }
+}
+
+/* An anti join has no use for a left event once it is matched, and a busy key must not keep stepping over them. */
+static void cancel_in_chain(Join *join, const Probe *probe, Chain *chain)
+{
+    chain->last = NULL;
+    for (Event **link = &chain->first; *link;) {
+        Event *left = *link;
+        if (reaches(probe, left)) {
+            heap_remove(&join->waiting, &left->waiting);
+            *link = left->next;
+        } else {
+            chain->last = left;
+            link = &left->next;
+        }
+    }
+}
+
+static void find_matches(Join *join, Probe *probe, const Key *key, Pairs *pairs)
+{
+    Pages *others = &join->pages[probe->side == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT];
+    for (Interval span = page_span(join, probe->reach.first); span.start <= probe->reach.last;
+         span = (Interval){span.end, span.end + join->page_length}) {
+        Page *page = pages_find(others, span);
+        uint32_t entry = page ? key_table_find(&page->chains, key) : KEY_ABSENT;
+        if (entry == KEY_ABSENT)
+            continue;
+        if (join->plan->spec.join.type == JOIN_ANTI && probe->side == SIDE_RIGHT)
+            cancel_in_chain(join, probe, key_table_payload(&page->chains, entry));
+        else
+            pair_with_chain(join, probe, key_table_payload(&page->chains, entry), pairs);
+    }
+}
+
+static const Event *make_event(Join *join, Side side, const JoinRun *run, size_t row)
+{
+    size_t count = join->plan->sides[side].carried_count, bound = 0;
+    for (size_t i = 0; i < count; i++)
+        bound += value_encoded_bound(run->carried[i][row]);
+    Event *event = arena_alloc(run->scratch, sizeof *event + bound);
+    *event = (Event){.time = run->times[row], .arrival = join->arrivals++};
+    char *end = event->values;
+    for (size_t i = 0; i < count; i++)
+        end = write_value(end, run->carried[i][row]);
+    event->length = (uint32_t)(end - event->values);
+    return event;
+}
+
+static void add_event(Join *join, Side side, const JoinRun *run, size_t row, Millis watermark, Pairs *pairs)
+{
+    JoinType type = join->plan->spec.join.type;
+    const Key *key = &run->match.keys[row];
+    Probe probe = {side, make_event(join, side, run, row), reach_of(join, side, run->times[row]), false};
+    bool can_match = !run->match.has_null[row] && probe.reach.first <= probe.reach.last;
+    if (can_match)
+        find_matches(join, &probe, key, pairs);
+
+    bool waits = side == SIDE_LEFT && type != JOIN_INNER && !probe.matched;
+    bool may_pair = can_match && (side == SIDE_RIGHT || type != JOIN_ANTI);
+    if (probe.reach.last > watermark && (waits || may_pair))
+        store(join, side, key, probe.event, waits);
+    else if (waits)
+        add_pair(join->plan, pairs, probe.event, NULL);
+}
+
+void join_add(Join *join, const JoinRun runs[SIDE_COUNT], size_t from, size_t to, Millis watermark, Pairs *pairs)
+{
+    /* The right side first, so that an event joined with its own stream is there to be found by itself. */
+    for (size_t row = from; row < to; row++)
+        for (Side side = SIDE_COUNT; side-- > 0;)
+            if (runs[side].match.keys)
+                add_event(join, side, &runs[side], row, watermark, pairs);
+    hand_on(pairs);
+}
+
+static const Value *whole_events(const Bytes *events, size_t count, Arena *scratch)
+{
+    Value *column = arena_array(scratch, Value, count);
+    Buffer text = {0};
+    for (size_t row = 0; row < count; row++) {
+        text.length = 0;
+        event_write_minified(&text, events[row]);
+        column[row] = value_of_bytes(VALUE_JSON, (Bytes){arena_copy(scratch, buffer_bytes(&text)), text.length});
+    }
+    buffer_free(&text);
+    return column;
+}
+
+JoinRun join_prepare(const Plan *plan, Side side, const Rows *rows, const Bytes *events)
+{
+    const SidePlan *reads = &plan->sides[side];
+    const Value **carried = arena_array(rows->scratch, const Value *, reads->carried_count);
+    for (size_t i = 0; i < reads->carried_count; i++)
+        carried[i] = reads->carried[i] == WHOLE_EVENT ? whole_events(events, rows->count, rows->scratch)
+                                                      : rows->columns[reads->carried[i]];
+    return (JoinRun){columns_match_keys(reads->join_key, rows), carried, rows->times, rows->scratch};
+}
+
+static Millis first_expiry(const Join *join, Side side)
+{
+    const Page *page = pages_first(&join->pages[side]);
+    return page ? page->expiry : TIME_NEVER;
+}
+
+void join_advance(Join *join, Millis watermark, Pairs *pairs)
+{
+    while (heap_first_due(&join->waiting) <= watermark) {
+        Event *left = heap_first(&join->waiting, Event, waiting);
+        heap_remove(&join->waiting, &left->waiting);
+        add_pair(join->plan, pairs, left, NULL);
+    }
+    hand_on(pairs);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        while (first_expiry(join, side) <= watermark)
+            drop_page(join, side, pages_first(&join->pages[side]));
+}
+
+Millis join_next_due(const Join *join)
+{
+    Millis left = first_expiry(join, SIDE_LEFT), right = first_expiry(join, SIDE_RIGHT);
+    return MIN(join_next_unmatched(join), MIN(left, right));
+}
+
+Millis join_next_unmatched(const Join *join)
+{
+    return heap_first_due(&join->waiting);
+}
+
+Millis join_last_unmatched(const Join *join)
+{
+    Millis last = TIME_NONE;
+    for (uint32_t i = 0; i < join->waiting.count; i++)
+        last = MAX(last, join->waiting.items[i].due);
+    return last;
+}
+
+Millis join_output_watermark(const Plan *plan, Millis watermark)
+{
+    if (plan->spec.join.type == JOIN_INNER || watermark == TIME_NONE)
+        return watermark;
+    if (!is_window_join(plan))
+        return watermark - MAX(plan->spec.join.upper, 0);
+    Millis first_open = window_reach(plan, watermark + 1).first;
+    return MIN(watermark, first_open - 1);
+}
+
+Millis join_input_watermark(const Plan *plan, Millis output)
+{
+    if (plan->spec.join.type == JOIN_INNER || output == TIME_NONE || output == TIME_NEVER)
+        return output;
+    if (!is_window_join(plan))
+        return output + MAX(plan->spec.join.upper, 0);
+    Millis last_closed = window_reach(plan, output).last;
+    return MAX(output, last_closed);
+}
+
+Millis join_span(const Plan *plan)
+{
+    const JoinSpec *spec = &plan->spec.join;
+    return is_window_join(plan) ? 2 * plan->join_grid.size : MAX(spec->upper, -spec->lower);
+}
+
+Join *join_new(const Plan *plan)
+{
+    const JoinSpec *spec = &plan->spec.join;
+    Millis reach = is_window_join(plan) ? plan->join_grid.size : spec->upper - spec->lower;
+    return g_memdup2(&(Join){.plan = plan, .page_length = MAX(reach, SHORTEST_PAGE)}, sizeof(Join));
+}
+
+void join_free(Join *join)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        while (pages_count(&join->pages[side]))
+            drop_page(join, side, pages_first(&join->pages[side]));
+    heap_free(&join->waiting);
+    g_free(join);
+}
+
+size_t join_bytes(const Join *join)
+{
+    return join->page_bytes + heap_bytes(&join->waiting);
+}
+
+static void save_page(const Page *page, Buffer *out)
+{
+    put_unsigned(out, page->chains.count);
+    for (uint32_t entry = 0; entry < page->chains.count; entry++) {
+        const Chain *chain = key_table_payload(&page->chains, entry);
+        put_bytes(out, key_bytes(key_table_key(&page->chains, entry)));
+        for (const Event *event = chain->first; event; event = event->next) {
+            put_unsigned(out, 1);
+            put_signed(out, event->time);
+            put_unsigned(out, event->arrival);
+            put_unsigned(out, event->waiting.place != 0);
+            put_bytes(out, (Bytes){event->values, event->length});
+        }
+        put_unsigned(out, 0);
+    }
+}
+
+void join_save(const Join *join, Buffer *out)
+{
+    put_unsigned(out, join->arrivals);
+    for (const Pages *pages = join->pages; pages < join->pages + SIDE_COUNT; pages++) {
+        put_unsigned(out, pages_count(pages));
+        for (const Page *page = pages_first(pages); page; page = pages_next(pages, page))
+            save_page(page, out);
+    }
+}
+
+static void load_chain(Join *join, Side side, Reader *reader, Arena *scratch)
+{
+    Key key = key_of(get_bytes(reader));
+    while (get_unsigned(reader)) {
+        Event head = {.time = get_time(reader)};
+        head.arrival = get_unsigned(reader);
+        bool waits = get_unsigned(reader) && side == SIDE_LEFT;
+        Bytes values = get_bytes(reader);
+        head.length = (uint32_t)values.length;
+        arena_reset(scratch);
+        Event *event = memcpy(arena_alloc(scratch, sizeof head + values.length), &head, sizeof head);
+        memcpy(event->values, values.data, values.length);
+        store(join, side, &key, event, waits);
+    }
+}
+
+void join_load(Join *join, Reader *reader)
+{
+    Arena scratch = {0};
+    join->arrivals = get_unsigned(reader);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        for (size_t pages = get_count(reader); pages > 0 && !reader->failed; pages--)
+            for (size_t keys = get_count(reader); keys > 0 && !reader->failed; keys--)
+                load_chain(join, side, reader, &scratch);
+    arena_free(&scratch);
+}

@@ -1,0 +1,220 @@
+/* A lane is never forgotten, for without its watermark a straggler would fire a closed window again. One with no open
+ * window costs about 130 bytes.
+ *
+ * Stored: a count of lanes, each as key, lane, pending, highest, heard and holder; then the numbers of those waiting.
+ * A lane is its watermark, whether it has windows, and those. */
+#include "engine/query/key_lanes.h"
+
+#include <xxhash.h>
+
+KeyLanes *key_lanes_new(void)
+{
+    KeyLanes *lanes = g_new(KeyLanes, 1);
+    *lanes = (KeyLanes){.touched = g_ptr_array_new(), .waiting = g_ptr_array_new(), .highest = TIME_NONE};
+    key_table_init(&lanes->by_key, sizeof(KeyLane *));
+    return lanes;
+}
+
+void key_lanes_free(KeyLanes *lanes)
+{
+    for (uint32_t number = 0; number < lanes->by_key.count; number++)
+        g_clear_pointer(&key_lanes_at(lanes, number)->lane.windows, windows_free);
+    key_table_free(&lanes->by_key);
+    arena_free(&lanes->memory);
+    g_ptr_array_unref(lanes->touched);
+    g_ptr_array_unref(lanes->waiting);
+    heap_free(&lanes->quiet);
+    g_free(lanes);
+}
+
+size_t key_lanes_bytes(const KeyLanes *lanes)
+{
+    return key_table_bytes(&lanes->by_key) + lanes->memory.bytes + heap_bytes(&lanes->quiet) + lanes->window_bytes;
+}
+
+static KeyLane *lane_of_entry(KeyLanes *lanes, uint32_t number, Millis floor)
+{
+    KeyLane **lane = key_table_payload(&lanes->by_key, number);
+    if (!*lane) {
+        *lane = arena_array(&lanes->memory, KeyLane, 1);
+        **lane = (KeyLane){.lane.watermark = floor, .pending = TIME_NONE, .highest = TIME_NONE, .number = number};
+    }
+    return *lane;
+}
+
+Quiet key_lane_quiet(const Plan *plan, const KeyLane *lane)
+{
+    Millis silence = MAX(plan->spec.watermark.quiet_after, lane->holder ? HOLD_PATIENCE : 0);
+    return (Quiet){lane->pending, lane->heard, time_plus(lane->heard, silence)};
+}
+
+/* Brings the lane's memory and timer up to date after its windows have changed. */
+static void review(KeyLanes *lanes, const Plan *plan, KeyLane *lane)
+{
+    Millis due = lane_next_due(&lane->lane);
+    if (due == TIME_NEVER)
+        g_clear_pointer(&lane->lane.windows, windows_free);
+    lanes->window_bytes -= lane->bytes;
+    lane->bytes = lane->lane.windows ? windows_bytes(lane->lane.windows) : 0;
+    lanes->window_bytes += lane->bytes;
+    lanes->highest = MAX(lanes->highest, lane->lane.watermark);
+
+    Millis deadline = quiet_reaches(key_lane_quiet(plan, lane), due);
+    if (deadline == TIME_NEVER)
+        heap_remove(&lanes->quiet, &lane->quiet);
+    else
+        heap_set(&lanes->quiet, (HeapItem){deadline, lane->number, &lane->quiet});
+}
+
+void key_lane_advance(Step *step, KeyLane *lane, Millis watermark)
+{
+    lane_advance(step, &lane->lane, watermark);
+    review(step->query->key_lanes, step->plan, lane);
+}
+
+void key_lanes_touch(Step *step, const Key *keys, const uint32_t *rows, size_t count, uint32_t *numbers)
+{
+    KeyLanes *lanes = step->query->key_lanes;
+    key_table_insert_rows(&lanes->by_key, keys, rows, count, numbers);
+    for (size_t i = 0; i < count; i++) {
+        KeyLane *lane = lane_of_entry(lanes, numbers[i], step->query->watermark);
+        if (lane->touched)
+            continue;
+        lane_advance(step, &lane->lane, quiet_watermark(key_lane_quiet(step->plan, lane), step->now));
+        lane->touched = true;
+        lane->heard = step->now;
+        lane->reference = lane->holder ? TIME_NONE : lane->highest;
+        g_ptr_array_add(lanes->touched, lane);
+    }
+}
+
+/* Advances each waiting lane that nothing holds any longer. */
+static void release_waiting(Step *step, uint64_t released_holder, bool may_advance)
+{
+    GPtrArray *waiting = step->query->key_lanes->waiting;
+    guint kept = 0;
+    for (guint i = 0; i < waiting->len; i++) {
+        KeyLane *lane = waiting->pdata[i];
+        if (lane->holder == released_holder)
+            lane->holder = 0;
+        lane->waiting = lane->holder || !may_advance;
+        if (lane->waiting)
+            waiting->pdata[kept++] = lane;
+        key_lane_advance(step, lane, lane->waiting ? TIME_NONE : lane->pending);
+    }
+    g_ptr_array_set_size(waiting, (int)kept);
+}
+
+static void add_waiting(KeyLanes *lanes, KeyLane *lane)
+{
+    if (!lane->waiting)
+        g_ptr_array_add(lanes->waiting, lane);
+    lane->waiting = true;
+}
+
+void key_lanes_end_batch(Step *step, bool releases)
+{
+    KeyLanes *lanes = step->query->key_lanes;
+    const Input *input = step->input;
+    uint64_t source = XXH3_64bits_withSeed(input->source, strlen(input->source), input->stream) | 1;
+    bool periodic = step->plan->spec.watermark.advance == ADVANCE_PERIODICALLY;
+    for (guint i = 0; i < lanes->touched->len; i++) {
+        KeyLane *lane = lanes->touched->pdata[i];
+        lane->touched = false;
+        if (input->hold)
+            lane->holder = source;
+        if (lane->holder || periodic)
+            add_waiting(lanes, lane);
+        key_lane_advance(step, lane, lane->waiting ? TIME_NONE : lane->pending);
+    }
+    g_ptr_array_set_size(lanes->touched, 0);
+    if (releases)
+        release_waiting(step, source, !periodic);
+}
+
+void key_lanes_end_period(Step *step)
+{
+    release_waiting(step, 0, true);
+}
+
+void key_lanes_raise_floor(Step *step, Millis watermark)
+{
+    KeyLanes *lanes = step->query->key_lanes;
+    for (uint32_t number = 0; number < lanes->by_key.count; number++)
+        key_lane_advance(step, key_lanes_at(lanes, number), watermark);
+}
+
+void key_lanes_run_quiet(Step *step)
+{
+    Heap *quiet = &step->query->key_lanes->quiet;
+    while (heap_first_due(quiet) <= step->now) {
+        KeyLane *lane = heap_first(quiet, KeyLane, quiet);
+        key_lane_advance(step, lane, quiet_watermark(key_lane_quiet(step->plan, lane), step->now));
+    }
+}
+
+void lane_save(const Lane *lane, Buffer *out)
+{
+    put_signed(out, lane->watermark);
+    put_unsigned(out, lane->windows != NULL);
+    if (lane->windows)
+        windows_save(lane->windows, out);
+}
+
+void lane_load(Lane *lane, const Plan *plan, Reader *reader)
+{
+    lane->watermark = get_time_or(reader, TIME_NONE);
+    if (!get_unsigned(reader))
+        return;
+    if (plan_has_window(plan))
+        lane->windows = windows_load(&plan->rules, reader);
+    if (!lane->windows || lane_next_due(lane) <= lane->watermark)
+        reader_fail(reader);
+}
+
+void key_lanes_save(const KeyLanes *lanes, Buffer *out)
+{
+    put_unsigned(out, lanes->by_key.count);
+    for (uint32_t number = 0; number < lanes->by_key.count; number++) {
+        const KeyLane *lane = key_lanes_at(lanes, number);
+        put_bytes(out, key_bytes(key_table_key(&lanes->by_key, number)));
+        lane_save(&lane->lane, out);
+        put_signed(out, lane->pending);
+        put_signed(out, lane->highest);
+        put_signed(out, lane->heard);
+        put_unsigned(out, lane->holder);
+    }
+    put_unsigned(out, lanes->waiting->len);
+    for (guint i = 0; i < lanes->waiting->len; i++)
+        put_unsigned(out, ((const KeyLane *)lanes->waiting->pdata[i])->number);
+}
+
+static bool load_key_lane(KeyLanes *lanes, const Plan *plan, Reader *reader)
+{
+    Key key = key_of(get_bytes(reader));
+    if (key_table_find(&lanes->by_key, &key) != KEY_ABSENT)
+        return reader_fail(reader);
+    KeyLane *lane = lane_of_entry(lanes, key_table_insert(&lanes->by_key, &key), TIME_NONE);
+    lane_load(&lane->lane, plan, reader);
+    lane->pending = get_time_or(reader, TIME_NONE);
+    lane->highest = get_time_or(reader, TIME_NONE);
+    lane->heard = get_time(reader);
+    lane->holder = get_unsigned(reader);
+    if (!reader->failed)
+        review(lanes, plan, lane);
+    return !reader->failed;
+}
+
+void key_lanes_load(KeyLanes *lanes, const Plan *plan, Reader *reader)
+{
+    for (size_t count = get_count(reader); count > 0; count--)
+        if (!load_key_lane(lanes, plan, reader))
+            return;
+    for (size_t count = get_count(reader); count > 0 && !reader->failed; count--) {
+        uint64_t number = get_unsigned(reader);
+        if (number < lanes->by_key.count)
+            add_waiting(lanes, key_lanes_at(lanes, (uint32_t)number));
+        else
+            reader_fail(reader);
+    }
+}
