@@ -24,10 +24,21 @@ typedef struct {
     Error *error;
 } BatchReader;
 
-static void *grown_copy(Arena *arena, const void *rows, size_t size, size_t count, size_t capacity)
+/* The first rows lie in the arena, which makes a small batch one allocation. More come from calloc, so a column that
+ * stays null, as it does for a field that these events lack, takes no memory however many events there are. */
+static void *grow_column(BatchReader *reader, void *old, size_t size)
 {
-    void *copy = arena_alloc(arena, size * capacity);
-    return count ? memcpy(copy, rows, size * count) : copy;
+    size_t count = reader->row.index;
+    if (count == 0)
+        return memset(arena_alloc(reader->row.memory, size * FIRST_ROWS), 0, size * FIRST_ROWS);
+    char *rows = g_malloc0_n(reader->capacity, size);
+    const char *first = old;
+    bool is_all_zeros = first[0] == 0 && memcmp(first, first + 1, size * count - 1) == 0;
+    if (!is_all_zeros)
+        memcpy(rows, old, size * count);
+    if (count > FIRST_ROWS)
+        g_free(old);
+    return rows;
 }
 
 /* The events up to `at` tell how many there will be, so the columns of a large batch are seldom moved. */
@@ -40,10 +51,9 @@ static void add_rows(BatchReader *reader, const char *at)
         size_t expected = count * reader->body.length / (size_t)(at - reader->body.data);
         reader->capacity = CLAMP(expected + expected / 8, count + count / 2, count * ROW_GROWTH_MAX);
     }
-    reader->events = grown_copy(row->memory, reader->events, sizeof(Bytes), count, reader->capacity);
+    reader->events = grow_column(reader, reader->events, sizeof(Bytes));
     for (size_t slot = 0; slot < row->column_count; slot++)
-        row->columns[slot] =
-            grown_copy(row->memory, count ? row->columns[slot] : NULL, sizeof(Value), count, reader->capacity);
+        row->columns[slot] = grow_column(reader, count ? row->columns[slot] : NULL, sizeof(Value));
 }
 
 /* Reads an object of any layout. simdjson does not say where text goes wrong, and refuses some that is JSON, so the
@@ -84,7 +94,7 @@ static const char *read_array(BatchReader *reader, const char *start)
 {
     const char *end = reader->end, *at = skip_space(start + 1, end);
     bool may_close = true;
-    while (at < end && *at != ']') {
+    while (at < end && *at != ']' && *at != ',') {
         at = read_event(reader, at);
         if (!at)
             return NULL;
@@ -131,13 +141,20 @@ static Batch *parse(Bytes text, FieldSet *fields, Layouts *layouts, Error *error
     size_t column_count = field_set_count(fields);
     reader.row = (Row){arena_array(&memory, Value *, column_count), column_count, .memory = &memory};
     add_rows(&reader, text.data);
-    if (!read_body(&reader)) {
-        arena_free(&memory);
-        return NULL;
-    }
-    *batch =
-        (Batch){reader.row.index, reader.events, field_set_ref(fields), (const Value **)reader.row.columns, memory};
-    return batch;
+    bool sound = read_body(&reader);
+    *batch = (Batch){.count = reader.row.index,
+                     .events = reader.events,
+                     .fields = field_set_ref(fields),
+                     .columns = (const Value **)reader.row.columns,
+                     .column_count = column_count,
+                     .memory = memory,
+                     .has_grown = reader.capacity > FIRST_ROWS};
+    if (batch->has_grown)
+        batch->memory.bytes += reader.capacity * (sizeof(Bytes) + column_count * sizeof(Value));
+    if (sound)
+        return batch;
+    batch_free(batch);
+    return NULL;
 }
 
 Batch *batch_parse(Bytes text, FieldSet *fields, Error *error)
@@ -154,6 +171,11 @@ void batch_free(Batch *batch)
 {
     if (!batch)
         return;
+    if (batch->has_grown) {
+        g_free((void *)batch->events);
+        for (size_t slot = 0; slot < batch->column_count; slot++)
+            g_free((void *)batch->columns[slot]);
+    }
     field_set_unref(batch->fields);
     Arena memory = batch->memory; /* the batch lies within it */
     arena_free(&memory);

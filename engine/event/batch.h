@@ -16,7 +16,9 @@ typedef struct {
     const Bytes *events; /* each object as it was sent, white space and line breaks within it included */
     FieldSet *fields;
     const Value *const *columns; /* by slot of `fields` */
-    Arena memory;
+    size_t column_count;
+    Arena memory;   /* its `bytes` counts all that the batch holds */
+    bool has_grown; /* the columns and `events` lie outside the arena */
 } Batch;
 
 /* Reads one object, an array of objects, or objects one after another. The text is not changed, and must outlive the

@@ -141,6 +141,8 @@ static const char *cause_between_tokens(const char *at, const char *end, char pr
         return "JSON strings take double quotes, not single ones";
     if (*at == '/' || *at == '#')
         return "JSON has no comments; remove this one";
+    if (*at == ',' && strchr("{[,", previous))
+        return "nothing comes before this comma; remove it";
     if (previous == ',' && (*at == '}' || *at == ']'))
         return "a comma comes before this bracket; remove the comma";
     if (!strchr("{[,:", previous))

@@ -67,7 +67,8 @@ static inline const char *skip_space(const char *at, const char *end)
 /* How many of the next BLOCK_SIZE bytes are digits, up to the first that is not. */
 static inline unsigned leading_digits(const char *at)
 {
-    return (unsigned)__builtin_ctz(~block_bits((Block)(load_block(at) - '0') <= 9));
+    BlockTest moved = (BlockTest)(load_block(at) + (0x80 - '0')); /* digits become the lowest signed bytes */
+    return (unsigned)__builtin_ctz(block_bits(moved > INT8_MIN + 9) | 1U << BLOCK_SIZE);
 }
 
 /* The bytes that do not stand for themselves in a string. */

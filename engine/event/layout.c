@@ -9,7 +9,8 @@ enum {
     MEMORY_MAX = 192 << 10, /* of one set of layouts: over a thousand steps */
     STEP_LENGTH_MAX = 1024,
     BUCKET_BITS = 8,
-    CHAIN_MAX = 32 /* names chosen to collide go the general way */
+    FIRST_BYTES = 6, /* as in ,"ts": */
+    CHAIN_MAX = 32   /* names chosen to collide go the general way */
 };
 
 /* A point within an object or an array: before its first item, or after one. */
@@ -30,6 +31,7 @@ struct Layouts {
     size_t used;
     Step no_step;
     Step *buckets[1 << BUCKET_BITS];
+    Step *by_first_bytes[1 << BUCKET_BITS]; /* the last step found at a place with these FIRST_BYTES; only a guess */
 };
 
 typedef struct {
@@ -60,6 +62,7 @@ static void forget(Layouts *layouts)
     arena_reset(&layouts->memory);
     layouts->used = 0;
     memset(layouts->buckets, 0, sizeof layouts->buckets);
+    memset(layouts->by_first_bytes, 0, sizeof layouts->by_first_bytes);
     layouts->no_step = (Step){.head = "\xff", .head_bits = 1, .length = STEP_LENGTH_MAX}; /* no UTF-8 holds this byte */
     layouts->start = add_step(layouts, add_place(layouts, (Place){.fields = layouts->root, .depth = 1}));
 }
@@ -179,7 +182,7 @@ static Step *learn_step(Layouts *layouts, Place *place, const Sighting *seen)
     return step;
 }
 
-static size_t bucket_of(const Place *place, Bytes text)
+ALWAYS_INLINE size_t bucket_of(const Place *place, Bytes text)
 {
     const uint64_t golden_ratio = 0x9e3779b97f4a7c15;
     uint64_t hash = (uintptr_t)place;
@@ -188,6 +191,15 @@ static size_t bucket_of(const Place *place, Bytes text)
         hash = (hash ^ hash >> 32 ^ load_word(text.data + done) << 8 * past_text) * golden_ratio;
     }
     return hash >> (64 - BUCKET_BITS);
+}
+
+static Step *make_first_successor(Step *previous, Step *step)
+{
+    if (step && step != previous->successors[0]) {
+        previous->successors[1] = previous->successors[0];
+        previous->successors[0] = step;
+    }
+    return step;
 }
 
 Step *layouts_find(Layouts *layouts, Step *previous, const char *at, const char *end)
@@ -204,9 +216,14 @@ Step *layouts_find(Layouts *layouts, Step *previous, const char *at, const char 
     }
     if (!*link && layouts->used <= MEMORY_MAX && chain < CHAIN_MAX)
         *link = learn_step(layouts, place, &seen);
-    if (*link && *link != previous->successors[0]) {
-        previous->successors[1] = previous->successors[0];
-        previous->successors[0] = *link;
-    }
-    return *link;
+    return make_first_successor(previous, *link);
+}
+
+Step *layouts_recall(Layouts *layouts, Step *previous, const char *at, const char *end)
+{
+    Step **guess = &layouts->by_first_bytes[bucket_of(previous->to, (Bytes){at, FIRST_BYTES})];
+    if (*guess && (*guess)->from == previous->to && step_stands_at(*guess, at, end))
+        return make_first_successor(previous, *guess);
+    *guess = layouts_find(layouts, previous, at, end);
+    return *guess;
 }

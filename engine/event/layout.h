@@ -15,6 +15,9 @@
 #include "engine/event/field_tree.h"
 #include "engine/event/json_scan.h"
 
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 enum {
     LAYOUT_DEPTH_MAX = 32,
     STEP_HEAD_SIZE = 2 * BLOCK_SIZE
@@ -46,14 +49,29 @@ struct Step {
     Step *same_hash;
 };
 
+ALWAYS_INLINE bool step_stands_at(const Step *step, const char *at, const char *end)
+{
+    unsigned different = ~block_bits(load_block(at) == load_block(step->head));
+    if (LIKELY(!(different & step->head_bits)))
+        return true;
+    if (step->length <= BLOCK_SIZE || (uint16_t)different)
+        return false;
+    different ^= block_bits(load_block(at + BLOCK_SIZE) == load_block(step->head + BLOCK_SIZE)) << BLOCK_SIZE;
+    if (step->length <= STEP_HEAD_SIZE)
+        return !(different & step->head_bits);
+    return end - at >= step->length && memcmp(at, step->text, step->length) == 0;
+}
+
 /* This thread's layouts for these fields, valid until it next calls this. */
 Layouts *layouts_for(const FieldSet *fields);
 /* The empty step that stands for an event's opening brace. Forgets every step if there are too many. */
 Step *layouts_start(Layouts *layouts);
 
-/* The next two give NULL where the text is malformed, or where more would have to be kept than is worth it. */
+/* The next three give NULL where the text is malformed, or where more would have to be kept than is worth it. */
 
 /* The step that stands at `at`, after `previous`, whose first successor it becomes. */
 Step *layouts_find(Layouts *layouts, Step *previous, const char *at, const char *end);
+/* The same, but quicker for a step that is known. Like step_stands_at, it may give one that starts a longer one. */
+Step *layouts_recall(Layouts *layouts, Step *previous, const char *at, const char *end);
 /* Makes `step->into[is_array]`. */
 Step *layouts_enter(Layouts *layouts, Step *step, bool is_array);

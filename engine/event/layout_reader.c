@@ -7,9 +7,6 @@
 #include "engine/event/batch.h"
 #include "engine/event/json_text.h"
 
-#define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 enum {
     EXACT_DOUBLE_DIGITS = 15
 };
@@ -32,17 +29,18 @@ static const uint64_t POWERS_OF_TEN[BLOCK_SIZE + 1] = {1,
                                                        1000000000000000,
                                                        10000000000000000};
 
-ALWAYS_INLINE bool step_stands_at(const Step *step, const char *at, const char *end)
+ALWAYS_INLINE Step *next_step(Layouts *layouts, Step *previous, const char *at, const char *end)
 {
-    unsigned different = ~block_bits(load_block(at) == load_block(step->head));
-    if (LIKELY(!(different & step->head_bits)))
-        return true;
-    if (step->length <= BLOCK_SIZE || (uint16_t)different)
-        return false;
-    different ^= block_bits(load_block(at + BLOCK_SIZE) == load_block(step->head + BLOCK_SIZE)) << BLOCK_SIZE;
-    if (step->length <= STEP_HEAD_SIZE)
-        return !(different & step->head_bits);
-    return end - at >= step->length && memcmp(at, step->text, step->length) == 0;
+    if (LIKELY(step_stands_at(previous->successors[0], at, end)))
+        return previous->successors[0];
+    if (step_stands_at(previous->successors[1], at, end))
+        return previous->successors[1];
+    return layouts_recall(layouts, previous, at, end);
+}
+
+ALWAYS_INLINE Step *step_into(Layouts *layouts, Step *step, bool is_array)
+{
+    return step->into[is_array] ? step->into[is_array] : layouts_enter(layouts, step, is_array);
 }
 
 /* From 1 to 8 digits: neighbouring digits, then pairs, then fours are joined, each by one multiplication. */
@@ -150,9 +148,11 @@ ALWAYS_INLINE const char *read_plain_string(const char *quote, const char *end, 
         if (at >= end)
             return NULL;
     }
-    at += (unsigned)__builtin_ctz(stops);
-    if (!LIKELY(*at == '"'))
+    /* The next step waits for this position, and the quotes alone give it sooner than all the stops do. */
+    unsigned quotes = block_bits(load_block(at) == '"');
+    if (!LIKELY(stops & -stops & quotes))
         return NULL;
+    at += (unsigned)__builtin_ctz(quotes);
     if (cell)
         *cell = value_text((Bytes){quote + 1, (size_t)(at - quote - 1)});
     return at + 1;
@@ -174,6 +174,27 @@ ALWAYS_INLINE const char *read_common_value(const char *at, const char *end, Val
     return at + 4 + is_false;
 }
 
+/* Past an array of whole numbers without signs or spaces, a block at a time; NULL for any other. */
+static const char *skip_integer_array(const char *bracket, const char *end)
+{
+    unsigned starts = 1, after_leading_zero = 0; /* one bit for each byte, as in `block_bits` */
+    for (const char *at = bracket + 1; at < end; at += BLOCK_SIZE) {
+        Block block = load_block(at);
+        unsigned digits = block_bits((Block)(block - '0') <= 9), commas = block_bits(block == ',');
+        unsigned length = (unsigned)__builtin_ctz(~(digits | commas));
+        starts |= commas << 1;
+        after_leading_zero |= (starts & block_bits(block == '0')) << 1;
+        if (((starts & commas) | (after_leading_zero & digits)) & ((1U << length) - 1))
+            return NULL;
+        if (length < BLOCK_SIZE)
+            return (at[length] == ']') & (!(starts >> length & 1) | (at + length == bracket + 1)) ? at + length + 1
+                                                                                                  : NULL;
+        starts >>= BLOCK_SIZE;
+        after_leading_zero >>= BLOCK_SIZE;
+    }
+    return NULL;
+}
+
 typedef struct {
     Step *step;     /* the last one taken; NULL gives up */
     const char *at; /* where the next one starts */
@@ -192,7 +213,7 @@ static Position read_other_value(Layouts *layouts, Step *step, const char *at, c
     }
     if (cell && !read_any_value(at, end, row, cell))
         return (Position){0};
-    return (Position){step->into[is_array] ? step->into[is_array] : layouts_enter(layouts, step, is_array), at + 1};
+    return (Position){step_into(layouts, step, is_array), at + 1};
 }
 
 /* A step's text takes in all the white space before a value, and the first step of an array can be empty. So a step
@@ -206,16 +227,11 @@ const char *layout_read_event(Layouts *layouts, const char *start, const char *e
 {
     Value **columns = row->columns;
     size_t index = row->index;
-    for (size_t slot = 0, count = row->column_count; slot < count; slot++)
-        columns[slot][index] = value_null();
     Step *previous = layouts_start(layouts);
     for (const char *at = start + 1; previous;) {
-        Step *step = previous->successors[0];
-        if (!LIKELY(step_stands_at(step, at, end))) {
-            step = previous->successors[1];
-            if (!step_stands_at(step, at, end) && !(step = layouts_find(layouts, previous, at, end)))
-                return NULL;
-        }
+        Step *step = next_step(layouts, previous, at, end);
+        if (!step)
+            return NULL;
         const char *value = at + step->length, *after = NULL;
         if (!LIKELY(value <= end))
             return NULL;
@@ -230,6 +246,10 @@ const char *layout_read_event(Layouts *layouts, const char *start, const char *e
         if (LIKELY(after)) {
             previous = step;
             at = after;
+        } else if (step->kind == STEP_TO_UNWANTED && (*value == '{' || *value == '[')) {
+            after = *value == '[' ? skip_integer_array(value, end) : NULL;
+            previous = after ? step : step_into(layouts, step, *value == '[');
+            at = after ? after : value + 1;
         } else if (step_falls_short(value)) {
             Step *longer = layouts_find(layouts, previous, at, end);
             previous = longer && longer != step ? previous : NULL;

@@ -5,7 +5,8 @@
 void row_clear_fields(const Row *row, const FieldNode *parent)
 {
     for (const FieldNode *node = parent->first_child; node; node = node->next_sibling) {
-        if (node->slot >= 0)
+        /* A store, even of zeros, would make the page resident. */
+        if (node->slot >= 0 && row->columns[node->slot][row->index].type != VALUE_NULL)
             row->columns[node->slot][row->index] = value_null();
         row_clear_fields(row, node);
     }

@@ -1,4 +1,4 @@
-/* The row of a batch's columns that is being filled. */
+/* The row of a batch's columns that is being filled. Its fields start as null. */
 #pragma once
 
 #include "engine/base/arena.h"

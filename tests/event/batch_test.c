@@ -110,6 +110,7 @@ Test(batch, a_refusal_names_the_line_and_the_cause)
     expect_refusal(LITERAL("\"{\\\"a\\\":1}\""), 1, "encode it only once");
     expect_refusal(LITERAL("{\"a\":1},\n{\"a\":2}"), 1, "comma outside an array");
     expect_refusal(LITERAL("{\"a\":1}\n{\"a\":2}}"), 2, "closes nothing");
+    expect_refusal(LITERAL("[{},\n,{}]"), 2, "nothing comes before this comma");
     expect_refusal(LITERAL("[{\"a\":1},\n]"), 2, "remove the comma");
     expect_refusal(LITERAL("[{\"a\":1}\n{\"a\":2}]"), 2, "expected a comma");
     expect_refusal(LITERAL("{\r\n\"a\":1,\r\n}"), 3, "remove the comma");

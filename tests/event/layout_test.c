@@ -53,19 +53,30 @@ static void add_string(GRand *random, GString *out)
     g_string_append_c(out, '"');
 }
 
+static void add_integer_array(GRand *random, GString *out)
+{
+    const char *integers[] = {"0", "7", "10", "100", "1234567"};
+    g_string_append_c(out, '[');
+    for (int left = g_rand_int_range(random, 0, 20); left > 0; left--)
+        g_string_append_printf(out, "%s%s", PICK(random, integers), left > 1 ? "," : "");
+    g_string_append_c(out, ']');
+}
+
 static void add_container(GRand *random, GString *out, bool named, int depth);
 
 static void add_value(GRand *random, GString *out, int depth)
 {
     const char *literals[] = {
         "true", "false", "null", "9223372036854775807", "9223372036854775808", "-9223372036854775808"};
-    int kind = g_rand_int_range(random, 0, depth < 4 ? 9 : 6);
+    int kind = g_rand_int_range(random, 0, depth < 4 ? 10 : 7);
     if (kind < 3)
         add_number(random, out);
     else if (kind < 5)
         add_string(random, out);
     else if (kind < 6)
         g_string_append(out, PICK(random, literals));
+    else if (kind < 7)
+        add_integer_array(random, out);
     else
         add_container(random, out, one_in(random, 2), depth + 1);
 }
