@@ -90,7 +90,7 @@ bool checkpoint_load(Journal *journal, GArray *needed_segments, Error *error)
         segment.length = get_unsigned(&reader);
         g_array_append_val(needed_segments, segment);
     }
-    bool sound = topic_table_load(journal->topics, &reader) && reader_left(&reader) == 0;
+    bool sound = topic_table_load(journal->topics, &reader, journal->checkpointed) && reader_left(&reader) == 0;
     buffer_free(&content);
     return sound || store_report_damage(store, CHECKPOINT_NAME, 0, error);
 }

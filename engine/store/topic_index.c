@@ -223,7 +223,27 @@ static void save_run(const Run *run, const Run *previous, Buffer *out)
         buffer_append(out, run->list, run->list_length);
 }
 
-static Run load_run(Reader *reader, const Run *previous)
+static bool lies_before(Position start, uint64_t length, Position end)
+{
+    return start <= end && length <= end - start;
+}
+
+static bool is_consistent(const Run *run, Position end)
+{
+    if (run->last < run->first || run->last >= end || run->bytes == 0 || !lies_before(run->moved_to, run->bytes, end) ||
+        (!run->closed && (run->list_at || run->moved_to)))
+        return false;
+    if (run->list_at)
+        return lies_before(run->list_at, run->list_length, end);
+    RunWalk walk = run_walk(run, run->list);
+    uint64_t left = run->bytes;
+    for (RunEntry entry; run_walk_next(&walk, &entry); left -= entry.length)
+        if (entry.length > left || entry.position > run->last)
+            return false;
+    return left == 0;
+}
+
+static Run load_run(Reader *reader, const Run *previous, Position end)
 {
     Run run = {.first = previous->last + get_unsigned(reader)};
     run.last = run.first + get_unsigned(reader);
@@ -242,7 +262,7 @@ static Run load_run(Reader *reader, const Run *previous)
         Bytes list = get_raw(reader, run.list_length);
         run.list = g_memdup2(list.data, list.length);
     }
-    if (run.first <= previous->last || run.last < run.first || (!run.closed && (run.list_at || run.moved_to)))
+    if (!reader->failed && (run.first <= previous->last || !is_consistent(&run, end)))
         reader_fail(reader);
     return run;
 }
@@ -264,7 +284,7 @@ void topic_table_save(GHashTable *table, Buffer *out)
     }
 }
 
-bool topic_table_load(GHashTable *table, Reader *reader)
+bool topic_table_load(GHashTable *table, Reader *reader, Position end)
 {
     for (size_t topics = get_count(reader); topics > 0 && !reader->failed; topics--) {
         TopicIndex *index = start_topic(table, get_unsigned(reader));
@@ -274,7 +294,7 @@ bool topic_table_load(GHashTable *table, Reader *reader)
         index->trimmed_through = get_signed(reader);
         Run run = {0};
         for (size_t runs = get_count(reader); runs > 0 && !reader->failed; runs--) {
-            run = load_run(reader, &run);
+            run = load_run(reader, &run, end);
             g_array_append_val(index->runs, run);
             index->bytes += run.bytes;
         }

@@ -57,7 +57,8 @@ void run_file_list(Run *run, Position address, uint64_t hash);
 GHashTable *topic_table_new(void);
 TopicIndex *topic_table_add_record(GHashTable *table, const Record *record, uint64_t length, const StoreSizes *sizes);
 void topic_table_save(GHashTable *table, Buffer *out);
-bool topic_table_load(GHashTable *table, Reader *reader);
+/* False unless everything that it describes lies before `end`. */
+bool topic_table_load(GHashTable *table, Reader *reader, Position end);
 
 static inline Run *topic_run(const TopicIndex *index, guint which)
 {

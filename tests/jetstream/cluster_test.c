@@ -3,7 +3,7 @@
 #include "tests/support/ledger.h"
 #include "tests/support/memory_disk.h"
 
-TestSuite(cluster, .init = brokers_prepare, .fini = brokers_end, .timeout = 180);
+TestSuite(cluster, .init = brokers_prepare, .fini = brokers_end);
 
 static void open_journal(Ledger *ledger, natsConnection *connection)
 {

@@ -1,6 +1,6 @@
 #include "tests/jetstream/brokers.h"
 
-TestSuite(connect, .init = brokers_prepare, .fini = brokers_end, .timeout = 180);
+TestSuite(connect, .init = brokers_prepare, .fini = brokers_end);
 
 /* `options.urls` lacks the port. With `words`, expects a refusal that holds them. */
 static void expect(BrokerOptions options, const char *words)

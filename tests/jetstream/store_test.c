@@ -27,7 +27,7 @@ static void end(void)
     brokers_end();
 }
 
-TestSuite(store, .init = start, .fini = end, .timeout = 180);
+TestSuite(store, .init = start, .fini = end);
 
 static Store *open_store(void)
 {

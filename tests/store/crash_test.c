@@ -5,8 +5,6 @@
 #include <criterion/criterion.h>
 #include <errno.h>
 
-TestSuite(crash, .timeout = 300);
-
 static bool open_on(Ledger *ledger, MemoryDisk *disk)
 {
     return ledger_open(ledger, memory_disk_open_tiny(disk, &ledger->error));

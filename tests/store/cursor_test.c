@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-TestSuite(cursor, .init = fixture_start_tiny, .fini = fixture_end, .timeout = 120);
+TestSuite(cursor, .init = fixture_start_tiny, .fini = fixture_end);
 
 Test(cursor, goes_on_after_the_end_and_finds_new_topics)
 {

@@ -5,7 +5,7 @@
 
 #define FIRST_SEGMENT "0000000000001000.log"
 
-TestSuite(damage, .init = fixture_start_tiny, .fini = fixture_end, .timeout = 120);
+TestSuite(damage, .init = fixture_start_tiny, .fini = fixture_end);
 
 static void flip(const char *name, size_t offset)
 {

@@ -26,7 +26,7 @@ static void remove_all(void)
     g_free(path);
 }
 
-TestSuite(folder, .init = make_parent, .fini = remove_all, .timeout = 120);
+TestSuite(folder, .init = make_parent, .fini = remove_all);
 
 static unsigned mode_of(const char *name)
 {

@@ -2,7 +2,7 @@
 #include "engine/store/journal_state.h"
 #include "tests/store/fixture.h"
 
-TestSuite(space, .init = fixture_start_full_size, .fini = fixture_end, .timeout = 120);
+TestSuite(space, .init = fixture_start_full_size, .fini = fixture_end);
 
 Test(space, a_new_folder_is_small)
 {

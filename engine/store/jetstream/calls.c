@@ -18,8 +18,12 @@ Calls calls_open(natsConnection *connection)
     return calls;
 }
 
+/* libnats 3.4 looks a subscription up and then locks it without holding a reference, so freeing one while an answer
+ * arrives crashes its reading thread. A round trip after unsubscribing shows that the thread has moved on. */
 void calls_close(Calls *calls)
 {
+    if (calls->replies && natsSubscription_Unsubscribe(calls->replies) == NATS_OK)
+        (void)natsConnection_FlushTimeout(calls->connection, ANSWER_MILLIS);
     natsSubscription_Destroy(calls->replies);
     natsInbox_Destroy(calls->inbox);
     *calls = (Calls){0};
