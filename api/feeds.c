@@ -11,7 +11,9 @@
 enum {
     LONGEST_WAIT = 5 * MINUTE,
     DEFAULT_HEARTBEAT = 15 * SECOND,
-    SHORTEST_HEARTBEAT = 100
+    SHORTEST_HEARTBEAT = 100,
+    /* Event streams are many and stay long, so their pieces are smaller than a page's. */
+    EVENTS_PER_PIECE = 1000
 };
 
 typedef enum {
@@ -257,7 +259,8 @@ static void continue_events(Exchange *exchange)
     FeedReader *reader = exchange->state;
     FeedPage page;
     Error error;
-    if (reader->cursor == reader->end || !read_entries(reader, reader->end - reader->cursor, &page, &error)) {
+    uint64_t wanted = MIN(reader->end - reader->cursor, EVENTS_PER_PIECE);
+    if (wanted == 0 || !read_entries(reader, wanted, &page, &error)) {
         exchange->reply.body.length = 0;
         reply_stream(exchange, NULL);
     } else if (exchange->reply.body.length == 0) {

@@ -84,7 +84,8 @@ def test_the_log_records_changes_to_the_catalog(server):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGINT])
-def test_a_signal_ends_waiting_readers_and_stalled_uploads(server, how):
+def test_a_signal_ends_waiting_readers_and_stalled_uploads(serve, how):
+    server = serve("--threads", 1)  # so that requests are taken in the order sent
     server.define()
     poll = server.send("GET", "/v1/queries/q/results?wait=5m")
     events = server.send("GET", "/v1/queries/q/results", headers={"Accept": "text/event-stream"}).getresponse()

@@ -98,7 +98,7 @@ def test_csv_keeps_formulas_as_text(server):
 def test_csv_repeats_its_heading_when_the_columns_change(echo):
     echo.post(1)
     echo.call("PUT", "/v1/queries/q", {"stream": "s", "select": {"twice": "ts * 2"}})
-    echo.await_running()
+    echo.get(RESULTS + "?after=1&wait=20s")
     assert [row[3:4] for row in table(echo)] == [["event"], ['{"ts":1}'], [], ["twice"], ["2"]]
 
 

@@ -49,7 +49,7 @@ def test_put_creates_and_replaces(server):
     server.post(1, 2, 12)
     assert server.call("PUT", "/v1/queries/q", counting())["generation"] == 1
     assert server.call("PUT", "/v1/queries/q", counting(aggregates={"last": "max(ts)"}))["generation"] == 2
-    server.await_running()
+    server.get("/v1/queries/q/results?after=1&wait=20s")
     shown = [(result["seq"], result.get("generation"), result["values"]) for result in server.results()]
     assert shown == [(1, None, {"n": 2}), (2, 2, {"last": 2})]
     assert server.request("PUT", "/v1/queries/other", counting()).problem(400)["pointer"] == "/name"
