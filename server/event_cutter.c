@@ -77,7 +77,6 @@ static bool refuse(CutterPlace place, Error *error)
         [AFTER_ARRAY_OPENS] = "Each item of the array must be an event, a JSON object.",
         [AFTER_ITEM] = "Expected \",\" or \"]\" after an event in the array.",
         [AFTER_COMMA] = "Expected an event, a JSON object, after the comma.",
-        [AFTER_ARRAY_CLOSES] = "Only another array may follow an array of events.",
     };
     return error_set(error, ERROR_INVALID, "%s", complaints[place]);
 }
@@ -95,9 +94,9 @@ static bool scan_byte_between_events(EventCutter *cutter, char *byte, Error *err
         {AT_START, '{', BETWEEN_OBJECTS},
         {AT_START, '[', AFTER_ARRAY_OPENS},
         {AFTER_ARRAY_OPENS, '{', AFTER_ITEM},
-        {AFTER_ARRAY_OPENS, ']', AFTER_ARRAY_CLOSES},
-        {AFTER_ITEM, ']', AFTER_ARRAY_CLOSES},
-        {AFTER_ARRAY_CLOSES, '[', AFTER_ARRAY_OPENS},
+        {AFTER_ARRAY_OPENS, ']', BETWEEN_OBJECTS},
+        {AFTER_ITEM, ']', BETWEEN_OBJECTS},
+        {BETWEEN_OBJECTS, '[', AFTER_ARRAY_OPENS},
     };
     if (!is_space(*byte)) {
         size_t row = 0;
@@ -116,21 +115,32 @@ static bool scan_byte_between_events(EventCutter *cutter, char *byte, Error *err
     return true;
 }
 
+static bool is_outside_arrays(const EventCutter *cutter)
+{
+    return cutter->place == AT_START || cutter->place == BETWEEN_OBJECTS;
+}
+
+/* Files that were joined end to end each bring their own. False if the text ends within what may be one. */
+static bool blank_out_mark(Buffer *text, size_t at)
+{
+    size_t mark = strlen(BYTE_ORDER_MARK), left = text->length - at;
+    if (memcmp(text->data + at, BYTE_ORDER_MARK, left < mark ? left : mark) != 0)
+        return true;
+    if (left >= mark)
+        memset(text->data + at, ' ', mark);
+    return left >= mark;
+}
+
 bool cutter_scan(EventCutter *cutter, Buffer *text, Error *error)
 {
-    size_t mark = strlen(BYTE_ORDER_MARK);
     *buffer_reserve(text, 1) = '"';
-    if (cutter->place == AT_START &&
-        memcmp(text->data, BYTE_ORDER_MARK, text->length < mark ? text->length : mark) == 0) {
-        if (text->length < mark)
-            return true;
-        memset(text->data, ' ', mark);
-    }
     for (bool leapt = false; cutter->scanned < text->length;) {
         if (cutter->place == BETWEEN_OBJECTS && !leapt) {
             leap_to_last_line(cutter, text);
             leapt = true;
         }
+        if (cutter->depth == 0 && is_outside_arrays(cutter) && !blank_out_mark(text, cutter->scanned))
+            break;
         if (cutter->depth == 0 ? !scan_byte_between_events(cutter, text->data + cutter->scanned, error)
                                : !scan_event(cutter, text, error))
             return false;
@@ -150,6 +160,6 @@ bool cutter_finish(const EventCutter *cutter, const Buffer *text, Error *error)
 {
     if (cutter->complete < text->length)
         return error_set(error, ERROR_INVALID, "The event that starts here is not closed before the input ends.");
-    return cutter->place == AT_START || cutter->place == BETWEEN_OBJECTS || cutter->place == AFTER_ARRAY_CLOSES ||
+    return is_outside_arrays(cutter) ||
            error_set(error, ERROR_INVALID, "The input ends before its array is closed with \"]\".");
 }

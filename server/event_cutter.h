@@ -7,11 +7,10 @@
 
 typedef enum {
     AT_START,
-    BETWEEN_OBJECTS,
+    BETWEEN_OBJECTS, /* or arrays of them */
     AFTER_ARRAY_OPENS,
     AFTER_ITEM,
-    AFTER_COMMA,
-    AFTER_ARRAY_CLOSES
+    AFTER_COMMA
 } CutterPlace;
 
 /* All zeros is a cutter at the start of its text. */
@@ -23,7 +22,7 @@ typedef struct {
     bool in_string;
 } EventCutter;
 
-/* Goes on through the text, which has grown. Overwrites a byte-order mark, and the brackets and commas of an array of
+/* Goes on through the text, which has grown. Overwrites byte-order marks, and the brackets and commas of an array of
  * events, with spaces: every part then reads as objects one after another, on the lines that they had. */
 bool cutter_scan(EventCutter *cutter, Buffer *text, Error *error);
 /* Notes that the complete part has been taken off the text's front. */

@@ -115,7 +115,7 @@ static void forget_failures(Webhook *webhook)
 
 static void handle_runtime_error(Webhook *webhook, const Error *error)
 {
-    if (error->kind == ERROR_NOT_FOUND || error->kind == ERROR_UNAVAILABLE) {
+    if (error->kind == ERROR_NOT_FOUND) {
         webhook->ended = true;
         webhook_wake(webhook);
         return;

@@ -33,6 +33,7 @@ FORMS = {
     "pretty": "\n".join(json.dumps(event, indent=0) for event in EVENTS).encode(),
     "array": json.dumps(EVENTS).encode(),
     "pretty array": b"\xef\xbb\xbf" + json.dumps(EVENTS, indent=2).encode() + b"\n",
+    "joined files": b"\xef\xbb\xbf".join([b"", json.dumps(EVENTS[:50]).encode(), ndjson(EVENTS[50:])]),
     "gzip members": gzip.compress(ndjson(EVENTS)[:999]) + gzip.compress(ndjson(EVENTS)[999:]),
     "zstd": subprocess.run(["zstd", "-c"], input=json.dumps(EVENTS).encode(), capture_output=True, check=True).stdout,
 }

@@ -389,7 +389,7 @@ def test_an_endless_reply_is_cut_off(server, receive):
 def certify(folder, name, subject):
     """A TLS context with a new self-signed certificate, and the certificate's path."""
     certificate, key = folder / f"{name}.pem", folder / f"{name}.key"
-    command = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 1".split()
+    command = ["openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes"]
     names = ["-subj", f"/CN={name}", "-addext", f"subjectAltName={subject}"]
     subprocess.run([*command, *names, "-out", certificate, "-keyout", key], check=True, capture_output=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
