@@ -161,6 +161,10 @@ static bool delete_query(Run *run, const char *query)
 static bool play_round(Run *run, const Round *round)
 {
     Rig *rig = run->rig;
+    /* A 429 for part of a round would change the order of its batches, so the queries catch up first. */
+    const Stream *trimmed = catalog_stream(&rig->runtime->catalog, "a", NULL);
+    if (trimmed && trimmed->held_past_size && !settle(run))
+        return false;
     Answer answer;
     switch (round->kind) {
     case ROUND_BATCHES:
@@ -189,11 +193,16 @@ static bool read_everything(Run *run)
     return read;
 }
 
-/* Leaves the engine behind by a random amount, so that faults meet work in every stage. */
+/* Lets the workers go in any order and leaves them behind by any amount, so that faults meet work in every stage. */
 static void idle_and_look(Run *run)
 {
-    for (int steps = g_rand_int_range(run->random, 0, 30); steps > 0 && runtime_step(run->rig->runtime); steps--)
-        continue;
+    static bool (*const workers[])(Runtime *) = {committer_work, pool_work, pool_work, upkeep_work};
+    Runtime *runtime = run->rig->runtime;
+    int first = g_rand_boolean(run->random);
+    runtime_lock(runtime);
+    for (int steps = g_rand_int_range(run->random, 0, 30); steps > 0; steps--)
+        workers[g_rand_int_range(run->random, first, G_N_ELEMENTS(workers))](runtime);
+    runtime_unlock(runtime);
     const GPtrArray *queries = run->script->queries;
     check_feeds(run, queries->pdata[g_rand_int_range(run->random, 0, (int)queries->len)]);
 }
