@@ -88,7 +88,7 @@ $(BUILD)/tests/%: $$(call objects,$$(wildcard tests/$$*/*.c)) $(BUILD)/libsuppor
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS) -lcriterion
 
-$(BUILD)/model-player: $(call objects,tests/model/player.c) $(BUILD)/libtidemark.a
+$(BUILD)/model-player: $(call objects,tests/model/player.c) $(BUILD)/libsupport.a $(BUILD)/libtidemark.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 # One after another, so that a parallel make does not mix their output.

@@ -78,7 +78,7 @@ Test(definition, canonical_text_reads_back_as_itself)
         "{" NAMED ",'where':'page = ~\\u00e9\\n\\\\~','select':{'z':'b','a':'`a b`'}}",
         "{" NAMED ",'time':'ingestion','window':{'type':'session','gap':'5m','max_size':'1d'}," COUNTING "}",
         "{" NAMED ",'window':{'type':'global'},'trigger':{'when':'n > 3'}," COUNTING "}",
-        "{" NAMED ",'window':{'type':'count','size':1000000000,'slide':3}," COUNTING "}",
+        "{" NAMED ",'window':{'type':'count','size':1000000000,'slide':300000}," COUNTING "}",
         WINDOW("'type':'session','gap_by':'gap'"),
         WINDOW("'type':'cumulating','size':'1d','step':'1h','zone':'Europe/Paris'"),
         WINDOW("'type':'tumbling','size':'36h1s','zone':'Europe/Paris'"),

@@ -11,7 +11,7 @@ from model.expressions import AGGREGATES, CONDITIONS, FILTERS
 from model.query import streams_of
 
 HOUR = 3_600_000
-START = 1_800_000_000_000
+START = 1_767_225_600_000  # with an hour of service, as the query driver's clocks start
 ZONES = ["America/New_York", "Europe/London", "Asia/Kolkata", "Australia/Lord_Howe", "America/Santiago", "Asia/Beirut"]
 
 
@@ -24,6 +24,7 @@ class Case:
         self.null_keys = True
         self.sources = ["default"]
         self.signals = ["watermark", "fire", "flush"]
+        self.upstream = []  # the sources that are queries
         self.holds = False
         self.key_lag = {}
         self.query = {"name": "q", "stream": ["s"]}
@@ -112,7 +113,8 @@ class Case:
         return event
 
     def random_steps(self):
-        steps = [{"kind": "tick", "wall": START, "service": 0}]
+        steps = [{"kind": "tick", "wall": START, "service": HOUR}]
+        steps += [steps[0] | {"kind": "upstream_joins", "stream": "s", "source": name} for name in self.upstream]
         numbers = iter(range(1, 10_000))
         timestamped = "watermark" in self.query
         for _ in range(self.rng.randint(5, 30)):
@@ -125,11 +127,17 @@ class Case:
             if step["kind"] == "batch":
                 step["events"] = [self.random_event(next(numbers)) for _ in range(self.rng.randint(0, 6))]
                 step["hold"] = self.holds and self.chance(0.25)
-            if step["kind"] == "watermark":
+            if step["kind"] == "watermark" or step.get("source") in self.upstream:
                 step["time"] = self.time + self.rng.randint(-8, 4) * self.tick
             step["reload"] = self.chance(0.15)
             steps.append(step)
-        return steps + self.closing_steps(steps[-1]) if timestamped else steps
+        return list(map(self.as_sent, steps + self.closing_steps(steps[-1]) if timestamped else steps))
+
+    def as_sent(self, step):
+        """Another query sends only batches, each with its watermark."""
+        if step.get("source") not in self.upstream or step["kind"] == "upstream_joins":
+            return step
+        return {"events": []} | step | {"kind": "batch", "from_upstream": True}
 
     def closing_steps(self, last):
         promise = {"kind": "watermark", "wall": last["wall"], "service": last["service"]}
@@ -182,7 +190,7 @@ def sources(case):
 
 def marks_in_a_field(case):
     case.time_window()
-    case.query["watermark"] |= {"field": "mark", "delay": "0ms"}
+    case.query["watermark"] |= {"field": "mark"}
 
 
 def quiet_streams(case):
@@ -216,6 +224,7 @@ def dedupe(case):
         case.event_time()
         case.query["select"] = {"id": "id", "v": "v"}
     case.query["dedupe"] = {"by": ["token"], "within": case.ticks(0, 20)}
+    case.maybe("where", FILTERS)
 
 
 def interval_joins(case):
@@ -291,12 +300,18 @@ def chains(case):
     case.query["into"] = "next"
 
 
+def fed_by_queries(case):
+    case.time_window()
+    case.several_sources()
+    case.upstream = case.sources[: case.rng.randint(1, 2)]
+
+
 FAMILIES = {
     family.__name__: family
     for family in (
         *(time_windows, triggers, untimed_windows, processing_time),
         *(sources, marks_in_a_field, quiet_streams, live_traffic),
         *(unions, dedupe, interval_joins, window_joins, rankings, changes),
-        *(filled_windows, capped_sessions, calendars, key_scope, chains),
+        *(filled_windows, capped_sessions, calendars, key_scope, chains, fed_by_queries),
     )
 }

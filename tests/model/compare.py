@@ -15,7 +15,7 @@ def same(actual, expected):
             and actual.keys() == expected.keys()
             and all(same(actual[name], value) for name, value in expected.items())
         )
-    if isinstance(expected, float) and actual is not None:
+    if isinstance(actual, float) and expected is not None:
         return isclose(actual, expected, abs_tol=1e-9)
     return actual == expected
 
@@ -100,7 +100,8 @@ def difference(engine, query, steps):
 def simpler(steps):
     """Each way to leave out one step or one event. The first step starts the query, and stays."""
     for index in reversed(range(1, len(steps))):
-        yield steps[:index] + steps[index + 1 :]
+        if steps[index]["kind"] != "upstream_joins":
+            yield steps[:index] + steps[index + 1 :]
     for index, step in enumerate(steps):
         for event in step.get("events", []):
             fewer = step | {"events": [other for other in step["events"] if other is not event]}

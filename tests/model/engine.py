@@ -52,7 +52,7 @@ class Engine:
         assert not error, error
 
     def apply(self, step):
-        reply = self.ask(step | {"events": None, "text": json.dumps(step.get("events"))})
+        reply = self.ask(step | {"events": None, "text": json.dumps(step["events"]) if "events" in step else None})
         results, late, into = (map(json.loads, reply[name].splitlines()) for name in ("results", "late", "into"))
         return Effect(
             results=[{"replaces": []} | read_row(result) for result in results],

@@ -43,7 +43,7 @@ AGGREGATES = {
     "count_distinct(v)": lambda events: len(set(present(events))),
     "first(v)": nth_in_time(0),
     "last(v)": nth_in_time(-1),
-    "arg_max(k, id)": lambda events: max(events, key=lambda event: event["id"]).get("k") if events else None,
+    "arg_max(k, id)": lambda events: (present(sorted(events, key=lambda event: event["id"]), "k") or [None])[-1],
     "median(v)": or_null(statistics.median),
     "percentile(v, 0.9)": or_null(lambda values: percentile(values, 0.9)),
     "count(*) FILTER (WHERE v > 10)": lambda events: sum(above(event.get("v"), 10) for event in events),

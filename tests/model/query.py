@@ -39,7 +39,7 @@ class Query:
     def run_clock(self, step):
         """Stops at each deadline on the way."""
         while self.now < step["service"]:
-            deadlines = [step["service"], self.fire_at, *(self.sources.deadlines() if self.sources else [])]
+            deadlines = [step["service"], self.fire_at, *(self.sources.deadlines(self.now) if self.sources else [])]
             self.now = min(deadline for deadline in deadlines if deadline > self.now)
             if not self.sources:
                 self.raise_watermark(step["wall"] - (step["service"] - self.now) - 1)
@@ -60,7 +60,7 @@ class Query:
             self.windows.advance(self.watermark)
 
     def raise_key_watermarks(self, events, arrival_cap):
-        for event in events:
+        for event in sorted(events, key=lambda event: -event["ts"]):
             self.windows.advance(min(event["ts"], arrival_cap) - self.sources.delay - 1, self.key_of(event))
 
     # ---- Steps ----
@@ -72,6 +72,9 @@ class Query:
         self.sources.promise(step)
         if self.per_key:
             self.raise_watermark(step["time"])
+
+    def on_upstream_joins(self, step):
+        self.sources.hear(step["stream"], step["source"], step["service"]).upstream = True
 
     def on_fire(self, step):
         if self.windows:
@@ -95,23 +98,32 @@ class Query:
     # ---- The way of an event ----
 
     def take_timestamped(self, step):
-        max_future = millis(self.settings["max_future"])
+        max_future = inf if step.get("from_upstream") else millis(self.settings["max_future"])
         arrival_cap = inf if max_future == inf else step["wall"]
         usable = []
+        self.sources.begin_batch(step)
         for event in step["events"]:
-            if "ts" not in event or event["ts"] > step["wall"] + max_future:
-                if self.is_wanted(event):
-                    self.late.append((event["id"], "future" if "ts" in event else "invalid"))
+            if event.get("ts", -inf) > step["wall"] + max_future:
+                self.set_aside(event, "future")
                 continue
-            usable.append(event)
-            self.take(step["stream"], event | {"time": event["ts"]})
+            if "ts" in event:
+                usable.append(event)
+                self.take(step["stream"], event | {"time": event["ts"]})
+            else:
+                self.set_aside(event, "invalid")
             self.sources.observe(step, event, arrival_cap)
             self.follow_sources()
             if self.per_key and self.sources.advance == "event":
-                self.raise_key_watermarks([event], arrival_cap)
+                self.raise_key_watermarks(usable[-1:], arrival_cap)
         self.sources.end_batch(step)
+        if step.get("from_upstream"):
+            self.sources.promise(step)
         if self.per_key:
             self.raise_key_watermarks(usable, arrival_cap)
+
+    def set_aside(self, event, reason):
+        if self.is_wanted(event):
+            self.late.append((event["id"], reason))
 
     def is_wanted(self, event):
         return "where" not in self.query or FILTERS[self.query["where"]](event)
@@ -129,7 +141,7 @@ class Query:
         return tuple(event.get(name) for name in self.query["key_by"])
 
     def take(self, stream, event):
-        if self.is_duplicate(event) or not self.is_wanted(event):
+        if not self.is_wanted(event) or self.is_duplicate(event):
             return
         if self.join:
             in_time = event["time"] > self.watermark

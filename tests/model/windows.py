@@ -76,14 +76,23 @@ class GlobalWindows(Windows):
 
 
 class CountWindows(Windows):
+    """A key's open window is the next that will fire."""
+
+    def __init__(self, query, output):
+        super().__init__(query, output)
+        self.history = {}  # by key, since the last flush
+
     def add(self, key, event):
+        size, slide = self.shape["size"], self.shape.get("slide", self.shape["size"])
+        history = self.history.setdefault(key, [])
+        history.append(event)
+        end = len(history) + -len(history) % slide
         window = self.find(key)
-        window.add(event)
-        window.events = window.events[-self.shape["size"] :]
-        if window.unfired == self.shape.get("slide", self.shape["size"]):
+        window.events = history[max(0, end - size) :]
+        window.unfired = len(window.events)
+        if len(history) == end:
             self.fire(window, "on_time")
-            if "slide" not in self.shape:
-                self.open.remove(window)
+            window.events = history[max(0, end + slide - size) :]
         return True
 
     def fire(self, window, timing, closes=True):
@@ -92,7 +101,7 @@ class CountWindows(Windows):
 
     def flush(self):
         self.fire_changed()
-        self.open = []
+        self.open, self.history = [], {}
 
 
 class TimeWindows(Windows):
@@ -122,13 +131,14 @@ class TimeWindows(Windows):
                 self.test_trigger(window)
             elif not self.final_only:
                 self.fire(window, "late")
-        if windows and "fill" in self.shape:
+        in_time = bool(windows) or event["time"] + self.lateness > self.watermark(key)
+        if in_time and "fill" in self.shape:
             self.fill_after(key, event["time"])
-        return bool(windows) or event["time"] + self.lateness > self.watermark(key)
+        return in_time
 
     def fill_after(self, key, time):
         for span in spans_starting(self.shape, time, time + millis(self.shape["fill"])):
-            if span[1] - 1 > self.watermark(key):
+            if span[1] - 1 + (self.lateness if self.final_only else 0) > self.watermark(key):
                 self.find(key, span).filled = True
 
     def advance(self, watermark, key=None):
