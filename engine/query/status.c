@@ -135,36 +135,12 @@ void query_write_windows(Query *query, size_t limit, Buffer *out)
     arena_free(&listing.scratch);
 }
 
-static void note_earliest_start(void *context, const Firing *firings, void *const *states, size_t count)
-{
-    Millis *earliest = context;
-    (void)states;
-    for (size_t i = 0; i < count; i++)
-        *earliest = MIN(*earliest, firings[i].window.start);
-}
-
-/* No event in the lane's open windows is older; TIME_NEVER when none is open. */
-static Millis earliest_open_time(const Plan *plan, const Lane *lane)
-{
-    if (!lane->windows)
-        return TIME_NEVER;
-    if (!plan_has_time_window(plan))
-        return windows_open_count(lane->windows) ? TIME_NONE : TIME_NEVER;
-    Millis earliest = TIME_NEVER, due = lane_next_due(lane);
-    if (plan->spec.window.shape.type == WINDOW_SESSION) {
-        windows_list(lane->windows, SIZE_MAX, &(WindowSink){.fired = note_earliest_start, .context = &earliest});
-    } else if (due != TIME_NEVER) {
-        Grid grid = grid_of(&plan->spec.window.shape, plan->zone);
-        earliest = grid_window(&grid, grid_first_ending_after(&grid, due - plan->spec.allowed_lateness)).start;
-    }
-    return earliest;
-}
-
 Millis query_oldest_open_arrival(const Query *query)
 {
     Millis earliest = TIME_NEVER;
     for (size_t number = 0; number < query_lane_count(query); number++) {
-        Millis time = earliest_open_time(query->plan, query_lane(query, number));
+        const Windows *windows = query_lane(query, number)->windows;
+        Millis time = windows ? windows_earliest_time(windows) : TIME_NEVER;
         earliest = MIN(earliest, time);
     }
     if (query->join && join_next_due(query->join) != TIME_NEVER)

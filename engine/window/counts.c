@@ -260,6 +260,11 @@ static void counts_list(Windows *windows, Outbox *outbox)
         show(outbox, key_table_key(&counts->keys, entry), counter_at(counts, entry));
 }
 
+static Millis counts_earliest_time(const Windows *windows)
+{
+    return ((const Counts *)windows)->keys.count ? TIME_NONE : TIME_NEVER;
+}
+
 static uint64_t counts_open_count(const Windows *windows)
 {
     return ((const Counts *)windows)->keys.count;
@@ -283,6 +288,7 @@ const WindowKind COUNT_WINDOWS = {
     .fire_changed = counts_fire_changed,
     .close_partial = counts_close_partial,
     .list = counts_list,
+    .earliest_time = counts_earliest_time,
     .open_count = counts_open_count,
     .save = counts_save,
     .load = counts_load,

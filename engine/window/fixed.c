@@ -196,6 +196,16 @@ static Millis fixed_closing_watermark(const Windows *windows)
     return last == INT64_MIN ? TIME_NONE : closing_time(windows->rules, grid_window(&fixed->grid, last).end);
 }
 
+static Millis fixed_earliest_time(const Windows *windows)
+{
+    const Fixed *fixed = (const Fixed *)windows;
+    const Pane *oldest = panes_first(&fixed->panes);
+    int64_t number = oldest          ? oldest->windows.first
+                     : fixed->slices ? slices_next_window(fixed->slices, fixed->unfired)
+                                     : NO_WINDOW;
+    return number == NO_WINDOW ? TIME_NEVER : grid_window(&fixed->grid, number).start;
+}
+
 static uint64_t fixed_open_count(const Windows *windows)
 {
     const Fixed *fixed = (const Fixed *)windows;
@@ -239,6 +249,7 @@ const WindowKind FIXED_WINDOWS = {
     .list = fixed_list,
     .next_due = fixed_next_due,
     .closing_watermark = fixed_closing_watermark,
+    .earliest_time = fixed_earliest_time,
     .open_count = fixed_open_count,
     .save = fixed_save,
     .load = fixed_load,

@@ -25,6 +25,7 @@ typedef struct {
     void (*list)(Windows *windows, Outbox *outbox);
     Millis (*next_due)(const Windows *windows);
     Millis (*closing_watermark)(const Windows *windows);
+    Millis (*earliest_time)(const Windows *windows);
     uint64_t (*open_count)(const Windows *windows);
     void (*save)(const Windows *windows, Buffer *out);
     void (*load)(Windows *windows, Reader *reader); /* leaves something that can be cleared, whatever it read */

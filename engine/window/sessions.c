@@ -30,6 +30,7 @@ typedef struct {
     KeyTable keys;
     Timers timers;
     Millis horizon;
+    Millis earliest; /* no session starts before it; raised only when the timers are renewed */
 } Sessions;
 
 static size_t key_size(const Windows *windows)
@@ -65,7 +66,7 @@ static void sessions_init(Windows *windows)
 {
     Sessions *sessions = (Sessions *)windows;
     table_init(windows, &sessions->keys, &KEY_PAYLOAD);
-    sessions->horizon = TIME_NEVER;
+    sessions->horizon = sessions->earliest = TIME_NEVER;
 }
 
 static void sessions_clear(Windows *windows)
@@ -134,11 +135,20 @@ static Millis choose_horizon(const Sessions *sessions, Millis passed)
     return deadlines[HORIZON_SAMPLE];
 }
 
+static Millis earliest_start(const Sessions *sessions)
+{
+    Millis earliest = TIME_NEVER;
+    for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
+        earliest = MIN(earliest, session_list_first(&key_at(sessions, entry)->list)->window.start);
+    return earliest;
+}
+
 /* Everything due by `passed` has been done. */
 static void renew_timers(Sessions *sessions, Millis passed)
 {
     sessions->base.bytes -= sessions->timers.count * sizeof(Timer);
     timers_free(&sessions->timers);
+    sessions->earliest = earliest_start(sessions);
     sessions->horizon = choose_horizon(sessions, passed);
     for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
         set_timer(sessions, entry, next_deadline(sessions->base.rules, &key_at(sessions, entry)->list, passed));
@@ -177,6 +187,7 @@ static void add_event(Sessions *sessions, uint32_t entry, Interval own, const Wi
         set_timer(sessions, entry, due);
 
     Session *session = session_list_merge(windows, &keyed->list, window);
+    sessions->earliest = MIN(sessions->earliest, window.start);
     Tally *tally = session_tally(session);
     tally_add(windows, tally, events, row);
     if (late || trigger_fires(outbox, &events->keys[row], tally->fresh, tally->state))
@@ -209,6 +220,7 @@ static void add_run(Sessions *sessions, const WindowEvents *events, const uint32
         Interval own = {time, time + MIN(gap, DURATION_MAX)};
         SessionList *list = &key_at(sessions, entries[i])->list;
         if (!triggered && extend_newest(windows, list, own)) {
+            sessions->earliest = MIN(sessions->earliest, time);
             additions_note(&additions, session_tally(&list->newest), row);
             continue;
         }
@@ -305,6 +317,12 @@ static Millis sessions_closing_watermark(const Windows *windows)
     return latest;
 }
 
+static Millis sessions_earliest_time(const Windows *windows)
+{
+    const Sessions *sessions = (const Sessions *)windows;
+    return sessions->keys.count <= FEW_KEYS ? earliest_start(sessions) : sessions->earliest;
+}
+
 static uint64_t sessions_open_count(const Windows *windows)
 {
     const Sessions *sessions = (const Sessions *)windows;
@@ -340,6 +358,7 @@ const WindowKind SESSION_WINDOWS = {
     .list = sessions_list,
     .next_due = sessions_next_due,
     .closing_watermark = sessions_closing_watermark,
+    .earliest_time = sessions_earliest_time,
     .open_count = sessions_open_count,
     .save = sessions_save,
     .load = sessions_load,

@@ -130,6 +130,11 @@ Millis windows_closing_watermark(const Windows *windows)
     return windows->kind->closing_watermark ? windows->kind->closing_watermark(windows) : TIME_NONE;
 }
 
+Millis windows_earliest_time(const Windows *windows)
+{
+    return windows->kind->earliest_time(windows);
+}
+
 bool windows_have_changes(const Windows *windows)
 {
     return windows->changed;

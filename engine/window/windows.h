@@ -118,6 +118,9 @@ void windows_list(Windows *windows, size_t limit, const WindowSink *sink);
 Millis windows_next_due(const Windows *windows);
 /* The lowest watermark that closes every open time window, or TIME_NONE. */
 Millis windows_closing_watermark(const Windows *windows);
+/* No event in an open window is older: TIME_NEVER if none is open, TIME_NONE for count and global windows. Quick, and
+ * so for sessions it may err early, and differ after a load. */
+Millis windows_earliest_time(const Windows *windows);
 /* Whether windows_fire_changed may have anything to fire. Constant time. */
 bool windows_have_changes(const Windows *windows);
 uint64_t windows_open_count(const Windows *windows);

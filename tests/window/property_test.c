@@ -203,8 +203,11 @@ Test(property, slices_agree_with_a_state_per_window)
 static void list_some(Run *run, Player *player)
 {
     size_t limit = (size_t)pick(run, 0, 30), listed = 0;
-    for (const char *text = player_list(player, limit); *text; text++)
-        listed += *text == '\n';
+    for (const char *line = player_list(player, limit); *line; line = strchr(line, '\n') + 1, listed++) {
+        const char *window = memchr(line, '[', strcspn(line, "\n"));
+        if (window && g_ascii_strtoll(window + 1, NULL, 10) < windows_earliest_time(player->windows))
+            cr_assert_fail("seed %u: a window starts before the earliest time", run->seed);
+    }
     if (listed != MIN(limit, windows_open_count(player->windows)))
         cr_assert_fail("seed %u: listed %zu with a limit of %zu", run->seed, listed, limit);
 }

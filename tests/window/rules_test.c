@@ -35,6 +35,7 @@ Test(fixed, fires_then_takes_stragglers_then_closes)
     assert_lines(add_events(player, AT(-1), AT(0), AT(9)), "");
     cr_assert_eq(windows_next_due(player->windows), -1);
     cr_assert_eq(windows_closing_watermark(player->windows), 14);
+    cr_assert_eq(windows_earliest_time(player->windows), -10);
     assert_lines(player_advance(player, 8), "a [-10,0) on_time final 1 1 1\n");
     assert_lines(player_advance(player, 9), "a [0,10) on_time 2 2 1\n");
     assert_lines(add_events(player, AT(3), AT(4), AT(-2)),
