@@ -89,6 +89,12 @@ class Case:
         self.query["trigger"] = dict(self.rng.sample(list(choices.items()), self.rng.randint(1, 2)))
         self.query["trigger"]["purge"] = self.chance(0.3)
 
+    def final_or_triggered(self):
+        if self.chance(0.3):
+            self.trigger()
+        else:
+            self.maybe("emit", ["final"])
+
     def several_sources(self):
         self.sources = ["a", "b", "c"][: self.rng.randint(2, 3)]
         self.query["watermark"]["idle_timeout"] = self.rng.choice(["never", "1500ms", "4500ms"])
@@ -176,6 +182,8 @@ def processing_time(case):
     case.window()
     case.signals = ["fire"]
     case.maybe("having", CONDITIONS)
+    if case.chance(0.3):
+        case.query["trigger"] = {"count": 2, "purge": case.chance(0.5)}
 
 
 def sources(case):
@@ -235,7 +243,8 @@ def interval_joins(case):
 
 def window_joins(case):
     case.event_time()
-    join(case, window=case.shape("tumbling"))
+    overlapping = {"type": "sliding", "size": case.ticks(6, 20), "slide": case.ticks(2, 6)}
+    join(case, window=case.rng.choice([case.shape("tumbling"), overlapping]))
 
 
 def join(case, **reach):
@@ -243,6 +252,17 @@ def join(case, **reach):
     case.query["join"] = {"stream": "t", "on": case.rng.choice([["k"], ["k", "g"]]), "type": kind} | reach
     case.query["select"] = {"l": "left.id"} | ({} if kind == "anti" else {"r": "right.id"})
     case.signals = ["watermark"]
+    case.maybe("into", ["next"])
+    if case.chance(0.3):
+        case.several_sources()
+
+
+def windows_over_joins(case):
+    case.rng.choice([interval_joins, window_joins])(case)
+    del case.query["select"]
+    case.query["window"] = case.shape(case.rng.choice(["tumbling", "sliding", "session"]))
+    case.query["window"].pop("gap_by", None)
+    case.query |= {"key_by": ["left.k AS k"], "aggregates": {"n": "count(*)"}}
 
 
 def rankings(case):
@@ -251,6 +271,7 @@ def rankings(case):
     case.query["key_by"] = ["k", "g"]
     order, per = case.rng.choice(["asc", "desc"]), case.rng.choice([[], ["g"]])
     case.query["top"] = {"n": case.rng.randint(1, 3), "by": "n", "order": order, "per": per}
+    case.maybe("into", ["next"])
     case.maybe("having", CONDITIONS)
     case.maybe("emit", ["final"])
 
@@ -266,13 +287,16 @@ def filled_windows(case):
     case.time_window("tumbling", "sliding")
     case.query["window"]["fill"] = case.ticks(1, 20)
     case.signals = ["watermark", "fire"]
-    case.maybe("emit", ["final"])
+    case.maybe("having", CONDITIONS)
+    case.maybe("into", ["next"])
+    case.final_or_triggered()
 
 
 def capped_sessions(case):
     case.time_window("session")
     case.query["window"]["max_size"] = case.ticks(8, 20)
     case.ordered = True
+    case.final_or_triggered()
     case.signals = ["fire"]
 
 
@@ -290,13 +314,12 @@ def key_scope(case):
     case.query["key_by"] = ["k"]
     case.query["watermark"]["scope"] = "key"
     case.key_lag = {"y": 15, "z": 300}
-    case.signals = ["fire"]
-    if case.chance(0.3):
-        case.trigger()
+    case.maybe("having", CONDITIONS)
+    case.final_or_triggered()
 
 
 def chains(case):
-    time_windows(case)
+    case.rng.choice([time_windows, time_windows, sources, unions, dedupe, quiet_streams])(case)
     case.query["into"] = "next"
 
 
@@ -311,7 +334,7 @@ FAMILIES = {
     for family in (
         *(time_windows, triggers, untimed_windows, processing_time),
         *(sources, marks_in_a_field, quiet_streams, live_traffic),
-        *(unions, dedupe, interval_joins, window_joins, rankings, changes),
+        *(unions, dedupe, interval_joins, window_joins, windows_over_joins, rankings, changes),
         *(filled_windows, capped_sessions, calendars, key_scope, chains, fed_by_queries),
     )
 }

@@ -36,7 +36,7 @@ def as_table(rows):
 
 
 def in_any_order(rows):
-    return sorted(rows, key=lambda row: repr([row.get(name) for name in ("window", "k", "g", "l", "r")]))
+    return sorted(rows, key=lambda row: repr([row.get(name) for name in ("window", "k", "g", "l", "r", "id")]))
 
 
 class Comparison:
@@ -49,7 +49,8 @@ class Comparison:
 
     def check(self, step):
         model, output = self.model, self.model.output
-        model.late, output.into, known = [], [], len(output.results)
+        model.late, known = [], len(output.results)
+        no_time_passed = step["service"] == model.now
         model.apply(step)
         effect = self.engine.apply(step)
         self.results += effect.results
@@ -57,13 +58,17 @@ class Comparison:
         if "top" in self.query:
             expected = ranked(self.query, standing(output.results))
             check_rows("ranking", as_table(standing(self.results)), as_table(expected))
-        elif "join" in self.query:
+        elif "join" in self.query and "window" not in self.query:
             self.check_pairs()
         else:
             self.check_results(effect.results, output.results[known:])
+        if step["kind"] == "watermark" and no_time_passed and not model.per_key:
+            ends = [row["window"][1] for row in effect.results if row["window"]]
+            assert ends == sorted(ends), "the results of one watermark are not in order of window end"
         self.check_open_windows(effect.windows)
-        check_rows("into", in_any_order(effect.into), in_any_order(output.into))
-        assert all(event["ts"] > self.passed_on for event in effect.into), "`into` broke its own watermark"
+        check_rows("into", in_any_order(effect.into), in_any_order(output.take_into()))
+        if model.windows or model.join:  # a plain filter passes stragglers on too
+            assert all(event["ts"] > self.passed_on for event in effect.into), "`into` broke its own watermark"
         self.passed_on = effect.passed_on
 
     def check_results(self, actual, expected):

@@ -11,7 +11,7 @@ class Output:
         self.passes = CONDITIONS.get(query.get("having"), lambda values: True)
         self.passing = set()  # keys, for `emit: "changes"`
         self.results = []
-        self.into = []
+        self.closed = []  # last values, for `into`
 
     def values(self, window):
         return {name: AGGREGATES[text](window.events) for name, text in self.query["aggregates"].items()}
@@ -24,6 +24,7 @@ class Output:
     def fire(self, window, timing, final):
         values = self.values(window)
         passes = self.passes(values)
+        window.last = values if passes else None
         if self.query.get("emit") == "changes":
             if passes != (window.key in self.passing):
                 self.passing ^= {window.key}
@@ -36,14 +37,27 @@ class Output:
     def pass_on(self, values, time):
         """An event of a query without a window."""
         self.append((), None, values, "on_time", True)
-        if "into" in self.query:
-            self.into.append(values | {"ts": time})
+        self.closed.append({"window": None, "values": values, "time": time})
 
     def close(self, window):
-        values = self.values(window)
-        if "into" in self.query and self.passes(values):
-            key = dict(zip(self.query["key_by"], window.key, strict=True))
-            self.into.append(key | values | {"window": window.span, "ts": window.due})
+        if window.last:
+            self.closed.append({"key": window.key, "window": window.span, "values": window.last})
+
+    def take_into(self):
+        """The events for `into` since the last call."""
+        rows, self.closed = self.closed, []
+        if "into" not in self.query:
+            return []
+        if "top" in self.query:
+            rows = ranked(self.query, rows)
+        return list(map(self.flattened, rows))
+
+    def flattened(self, row):
+        if not row["window"]:
+            return row["values"] | {"ts": row["time"]}
+        names = [key.split()[-1] for key in self.query["key_by"]]
+        key = dict(zip(names, row["key"], strict=True))
+        return key | row["values"] | {"window": row["window"], "ts": row["window"][1] - 1}
 
 
 def standing(results):

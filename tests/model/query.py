@@ -57,7 +57,7 @@ class Query:
         if self.join:
             self.join.advance(self.watermark)
         if self.windows:
-            self.windows.advance(self.watermark)
+            self.windows.advance(self.join.passed_on(self.watermark) if self.join else self.watermark)
 
     def raise_key_watermarks(self, events, arrival_cap):
         for event in sorted(events, key=lambda event: -event["ts"]):
@@ -82,7 +82,7 @@ class Query:
 
     def on_flush(self, step):
         if self.sources and isinstance(self.windows, TimeWindows):
-            self.raise_watermark(min(self.windows.closing_watermark(), step["wall"] - self.sources.delay - 1))
+            self.watermark = self.windows.close_through(step["wall"] - self.sources.delay - 1, self.per_key)
         if self.windows:
             self.windows.flush()
 
@@ -156,8 +156,11 @@ class Query:
             self.late.append((event["id"], "late"))
 
     def pass_pair(self, left, right):
-        ids = {"left.id": left["id"], "right.id": right and right["id"]}
-        self.pass_on(ids, max(left["time"], (right or left)["time"]))
+        time = max(left["time"], (right or left)["time"])
+        if self.windows:
+            assert self.windows.add((left.get("k"),), {"time": time}), "a pair is never late"
+        else:
+            self.pass_on({"left.id": left["id"], "right.id": right and right["id"]}, time)
 
     def pass_on(self, fields, time):
         self.output.pass_on({name: fields.get(path) for name, path in self.query["select"].items()}, time)

@@ -8,7 +8,7 @@ from model.cases import FAMILIES, Case
 from model.compare import difference, smallest_report
 from model.engine import Engine
 
-SEEDS = range(int(os.environ.get("MODEL_SEEDS", "40")))
+SEEDS = range(int(os.environ.get("MODEL_SEEDS", "60")))
 
 
 @pytest.fixture

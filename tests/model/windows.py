@@ -14,7 +14,9 @@ class Window:
     events: list = field(default_factory=list)
     unfired: int = 0  # events since it last fired
     standing: list = field(default_factory=list)  # its results that nothing has replaced
-    filled: bool = False  # fires on time even if empty
+    last: dict | None = None  # the values of its last firing, if they passed `having`
+    filled: bool = False  # fires on time even if it never had an event
+    purged: bool = False
 
     @property
     def due(self):
@@ -49,7 +51,8 @@ class Windows:
         self.output.fire(window, timing, final=closes or purge)
         window.unfired = 0
         if purge:
-            window.events, window.standing = [], []
+            self.output.close(window)
+            window.events, window.standing, window.last, window.purged = [], [], None, True
 
     def test_trigger(self, window):
         when = self.trigger.get("when")
@@ -147,14 +150,17 @@ class TimeWindows(Windows):
         for window in sorted(self.open, key=lambda window: window.due):
             closes = self.has_closed(window.key, window.span)
             fires = closes if self.final_only else before[window] < window.due <= self.watermark(window.key)
-            if fires and (window.events or window.filled):
+            if fires and (window.events or (window.filled and not window.purged)):
                 self.fire(window, "on_time", closes)
             if closes:
                 self.open.remove(window)
                 self.output.close(window)
 
-    def closing_watermark(self):
-        return max((window.due + self.lateness for window in self.open), default=-inf)
+    def close_through(self, most, per_key):
+        """Raises the watermark, or each key's, just far enough to close its windows, and returns that of all keys."""
+        for window in sorted(self.open, key=lambda window: -window.due):
+            self.advance(min(window.due + self.lateness, most), window.key if per_key else None)
+        return self.watermarks[None]
 
 
 class SessionWindows(TimeWindows):
