@@ -66,6 +66,8 @@ $(BUILD)/obj/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
+$(call objects,api/openapi.c): api/openapi.json
+
 $(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES))
 	@rm -f $@
 	$(AR) rcsT $@ $^

@@ -11,6 +11,12 @@ enum {
 /* health.c */
 void get_health(Exchange *exchange);
 
+/* metrics.c */
+void get_metrics(Exchange *exchange);
+
+/* openapi.c */
+void get_openapi(Exchange *exchange);
+
 /* queries.c */
 void list_queries(Exchange *exchange);
 void post_query(Exchange *exchange);

@@ -35,6 +35,8 @@ static const Route routes[] = {
 
     {"POST", "/v1/preview", post_preview, .right = RIGHT_READ, .body = BODY_EVENTS},
 
+    {"GET", "/metrics", get_metrics, .right = RIGHT_READ},
+    {"GET", "/openapi.json", get_openapi, .right = RIGHT_READ},
     {"GET", "/healthz", get_health, .right = RIGHT_NONE},
 };
 

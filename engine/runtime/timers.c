@@ -28,6 +28,7 @@ void timers_arm(Runtime *runtime, Runner *runner, Stamp deadline)
 static void submit_tick(Runtime *runtime, Runner *runner)
 {
     Submission *tick = submission_new(RECORD_TICK, runner_own_topic(runner));
+    runner->deadline = NO_DEADLINE;
     tick->runner = runner;
     runner->references++;
     submission_seal(tick);
@@ -44,13 +45,11 @@ void timers_run(Runtime *runtime)
     g_hash_table_iter_init(&queries, runtime->catalog.queries);
     for (void *entry; g_hash_table_iter_next(&queries, NULL, &entry);) {
         Runner *runner = ((QueryEntry *)entry)->runner;
-        if (is_due(runner->deadline, now)) {
-            /* One with work in hand is armed again when it has done. */
-            runner->deadline = NO_DEADLINE;
-            if (runner->state == QUERY_RUNNING && !runner->unprocessed)
-                submit_tick(runtime, runner);
-        }
-        bring_forward(next, runner->deadline);
+        /* One that is due and has work in hand is armed again when it has done. */
+        if (!is_due(runner->deadline, now))
+            bring_forward(next, runner->deadline);
+        else if (runner->state == QUERY_RUNNING && !runner->unprocessed)
+            submit_tick(runtime, runner);
     }
 }
 
