@@ -31,6 +31,7 @@ QueryDriver *driver_new(const char *definition, Error *error)
         return NULL;
     QueryDriver *driver = g_new(QueryDriver, 1);
     *driver = (QueryDriver){.plan = plan, .now = DRIVER_START, .next = {1, 1}, .into_watermark = TIME_NONE};
+    driver->output = (QueryOutput){.block = take_block, .into = take_into, .context = driver};
     driver->query = query_new(plan, 1, driver->next);
     driver_wait(driver, 0);
     return driver;
@@ -63,8 +64,7 @@ void driver_apply(QueryDriver *driver, Input input, const char *events)
     input.at = driver->now;
     input.batch = batch;
     input.source = input.source ? input.source : "default";
-    QueryOutput output = {.block = take_block, .into = take_into, .context = driver};
-    query_apply(driver->query, &input, &output, &driver->outcome);
+    query_apply(driver->query, &input, &driver->output, &driver->outcome);
     g_clear_pointer(&batch, batch_free);
 }
 

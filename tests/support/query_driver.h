@@ -13,6 +13,7 @@ typedef struct {
     uint64_t next[FEED_COUNT]; /* the next seq */
     Buffer into;               /* NDJSON not yet taken */
     Millis into_watermark;     /* the last one passed on, or TIME_NONE */
+    QueryOutput output;        /* fills the buffers above */
     Buffer text;
     Arena memory;
 } QueryDriver;

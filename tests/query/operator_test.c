@@ -1,0 +1,179 @@
+#include "tests/query/story.h"
+
+TestSuite(operators, .fini = end_story);
+
+#define SUM "'aggregates': {'total': 'sum(v)'}"
+#define JOIN(members) "'join': {'stream': 'r', 'on': ['k'], " members "}, "
+#define TIMES "'select': {'l': 'left.ts', 'r': 'right.ts'}"
+#define TOP_TWO "'top': {'n': 2, 'by': 'total'}, "
+
+Test(operators, dedupe_remembers_until_the_watermark_passes)
+{
+    begin(ORDERED "'dedupe': {'by': ['v'], 'within': '20s'}, " TUMBLING COUNT);
+    send_events("1=7 2=7 3=8 4 5 12=9");
+    expect_results("[0,10)=4");
+    promise("default", 0, 21);
+    send_events("2=7 22=7");
+    expect_late("");
+    promise("default", 0, 21.001);
+    send_events("22=7 22=8");
+    signal_query(INPUT_FLUSH);
+    expect_results("[10,20)=1; [20,30)=1");
+}
+
+static size_t bytes_after_seconds(int from, int to)
+{
+    Buffer events = {0};
+    for (int second = from; second < to; second++) {
+        events.length = 0;
+        for (int i = 0; i < 200; i++)
+            buffer_printf(&events, "{\"ts\": %d, \"k\": %d}", second, second * 200 + i);
+        for (size_t stream = 0; stream < plan_streams(story->plan).count; stream++)
+            driver_apply(story, (Input){.kind = INPUT_BATCH, .stream = stream}, buffer_text(&events));
+        driver_take(story, FEED_RESULTS);
+    }
+    buffer_free(&events);
+    return query_state_bytes(story->query);
+}
+
+Test(operators, memory_levels_off_on_an_endless_stream)
+{
+    const char *definitions[] = {ORDERED "'dedupe': {'by': ['k'], 'within': '10s'}, " TUMBLING COUNT,
+                                 ORDERED JOIN("'type': 'left', 'within': ['-5s', '5s']") TUMBLING COUNT};
+    for (size_t i = 0; i < 2; i++) {
+        begin(definitions[i]);
+        size_t early = bytes_after_seconds(0, 40);
+        cr_expect_leq(bytes_after_seconds(40, 400), 2 * early);
+        promise("default", 0, 1000);
+        wait_for(MINUTE);
+        cr_expect_lt(query_state_bytes(story->query), 5000);
+    }
+}
+
+Test(operators, an_interval_join_pairs_within_both_bounds)
+{
+    begin(ORDERED JOIN("'within': ['-1s', '5s']") TIMES);
+    send_right("a@8.999 a@9 b@10 10");
+    send_events("a@10 10");
+    send_right("a@15 a@15.001");
+    expect_results("=10,9; =10,15");
+    send_events("a@9.999");
+    expect_late("late@9.999");
+}
+
+Test(operators, unmatched_left_events_come_out_once_a_match_is_ruled_out)
+{
+    begin(ORDERED JOIN("'type': 'left', 'within': ['0s', '5s']") TIMES);
+    send_events("a@1 b@2 3 c@30");
+    send_right("a@4 z@7");
+    expect_results("=1,4");
+    expect_waiting_for("The next left event without a match comes out when the watermark reaches 1970-01-01T00:00:07");
+    promise("default", 1, 8);
+    expect_results("=2,null; =3,null");
+}
+
+Test(operators, an_anti_join_feeds_windows_without_making_its_events_late)
+{
+    begin(ORDERED
+          "'join': {'stream': 'r', 'on': ['right.k = left.v'], 'type': 'anti', 'within': ['0s', '15s']}, " TUMBLING
+              COUNT);
+    send_events("1=1 2=2 9=3 100=4");
+    send_right("{'ts': 16, 'k': 1} {'ts': 24, 'k': 0}");
+    expect_results("");
+    send_right("{'ts': 25, 'k': 0}");
+    expect_results("[0,10)=2");
+    signal_query(INPUT_FLUSH);
+    expect_results("[100,110)=1");
+    expect_late("");
+}
+
+Test(operators, a_window_join_pairs_events_that_share_a_window)
+{
+    begin(ORDERED JOIN("'type': 'left', 'window': {'type': 'tumbling', 'size': '10s'}") TUMBLING
+          "'aggregates': {'n': 'count(*)', 'matched': 'count(right.k)'}");
+    send_events("a@0 a@9 b@9 c@10");
+    send_right("a@5 b@10");
+    expect_results("[0,10)=3,2");
+
+    begin(ORDERED JOIN("'window': {'type': 'sliding', 'size': '10s', 'slide': '5s'}") TIMES);
+    send_events("a@7");
+    send_right("a@-1 a@0 a@8 a@14 a@15");
+    expect_results("=7,0; =7,8; =7,14");
+}
+
+Test(operators, a_stream_joins_itself_and_whole_events_come_in_pairs)
+{
+    begin(ORDERED "'join': {'stream': 's', 'on': ['k'], 'within': ['0s', '5s']}, 'where': 'left.v < right.v'");
+    send_events("a@2=2 a@1=1 b@3=3");
+    expect_results("={'k':'a','v':1,'ts':1},{'k':'a','v':2,'ts':2}");
+}
+
+Test(operators, top_keeps_the_best_keys_of_each_window)
+{
+    begin(ORDERED TOP_TWO BY_K TUMBLING SUM);
+    send_events("d@1=5 a@1=1 c@1=5 b@1=5 e@1 e@11 f@11=-1 x@20");
+    expect_results("b[0,10)=5,1; c[0,10)=5,2; f[10,20)=-1,1; e[10,20)=null,2");
+
+    begin(ORDERED "'top': {'n': 1, 'by': 'n', 'order': 'asc', 'per': ['k']}, 'key_by': ['v', 'k'], " TUMBLING COUNT);
+    send_events("a@1=1 a@1=1 a@1=2 b@1=3 x@10");
+    expect_results("2,a[0,10)=1,1; 3,b[0,10)=1,1");
+}
+
+Test(operators, a_correction_reorders_the_top)
+{
+    begin(ORDERED "'allowed_lateness': '1m', 'having': 'total > 0', " TOP_TWO BY_K TUMBLING SUM);
+    send_events("a@1=3 b@1=2 c@1=1 x@10");
+    expect_results("a[0,10)=3,1 open; b[0,10)=2,2 open");
+    send_events("c@2=9");
+    expect_results("b[0,10) withdrawn late open replaces 2; c[0,10)=10,1 late open; a[0,10)=3,2 late open replaces 1");
+    send_events("d@2=1 a@2=-3");
+    expect_results("a[0,10) withdrawn late open replaces 5; b[0,10)=2,2 late open");
+}
+
+Test(operators, an_alert_fires_once_and_says_when_it_is_over)
+{
+    begin(ORDERED "'emit': 'changes', 'having': 'total > 5', 'allowed_lateness': '1m', " BY_K TUMBLING SUM);
+    send_events("a@1=1 a@11=9 a@21=9 b@21=1 x@30");
+    expect_results("a[10,20)=9 open passing");
+    send_events("a@2=1");
+    expect_results("");
+    send_events("a@31=0 a@41=0 x@50");
+    expect_results("a[30,40)=0 open over");
+}
+
+#define WINDOW_0_10 "'window_start':'1970-01-01T00:00:00.000Z','window_end':'1970-01-01T00:00:10.000Z',"
+
+Test(operators, into_writes_a_windows_last_value_when_it_closes)
+{
+    begin(ORDERED "'into': 'next', 'allowed_lateness': '5s', " BY_K TUMBLING COUNT);
+    send_events("a@1 x@10");
+    send_events("a@2");
+    expect_into("");
+    cr_expect_eq(story->into_watermark, 5 * SECOND - 1);
+    send_events("x@15");
+    expect_into("{'k':'a','n':2," WINDOW_0_10 "'ts':'1970-01-01T00:00:09.999Z'}\n");
+    cr_expect_eq(story->into_watermark, 10 * SECOND - 1);
+}
+
+Test(operators, into_stamps_only_events_without_a_ts)
+{
+    begin("'into': 'next', 'key_by': ['k', 'v + 1 AS w']");
+    send_events("a@5=1");
+    send_events("{}");
+    expect_into("{'k':'a','v':1,'ts':5,'w':2}\n{'w':null,'ts':'2026-01-01T00:00:00.000Z'}\n");
+    wait_for(10 * MINUTE);
+    cr_expect_eq(story->into_watermark, story->now.wall - 1);
+}
+
+Test(operators, an_upstream_query_is_never_idle_and_exempt_from_delay)
+{
+    begin(TIME "'watermark': {'quiet_after': '1s'}, " TUMBLING COUNT);
+    driver_apply(story, (Input){.kind = INPUT_UPSTREAM_JOINS, .source = "slow"}, NULL);
+    feed((Input){.kind = INPUT_BATCH, .source = "quick", .from_upstream = true, .watermark = 20000}, "1 15 99");
+    wait_for(DAY);
+    expect_waiting_for("held by query 'slow'");
+    feed((Input){.kind = INPUT_BATCH, .source = "slow", .from_upstream = true, .watermark = 9999}, "2");
+    expect_results("[0,10)=2");
+    driver_apply(story, (Input){.kind = INPUT_UPSTREAM_LEAVES, .source = "slow"}, NULL);
+    expect_results("[10,20)=1");
+}
