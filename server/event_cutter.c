@@ -69,16 +69,18 @@ static bool scan_event(EventCutter *cutter, const Buffer *text, Error *error)
            error_set(error, ERROR_INVALID, "A string is not closed on its line. Write a line break within it as \\n.");
 }
 
-static bool refuse(CutterPlace place, Error *error)
+static bool refuse(CutterPlace place, char found, Error *error)
 {
     static const char *const complaints[] = {
-        [AT_START] = "This is not JSON events in UTF-8. Give objects one after another, or an array of objects.",
+        [AT_START] = "Give JSON objects one after another, or an array of them, in UTF-8 and with nothing before.",
         [BETWEEN_OBJECTS] = "Expected the next event, a JSON object. Outside an array, put no commas between events.",
         [AFTER_ARRAY_OPENS] = "Each item of the array must be an event, a JSON object.",
         [AFTER_ITEM] = "Expected \",\" or \"]\" after an event in the array.",
-        [AFTER_COMMA] = "Expected an event, a JSON object, after the comma.",
+        [AFTER_COMMA] = "Expected an event, a JSON object, after the comma. Put none after the last event.",
     };
-    return error_set(error, ERROR_INVALID, "%s", complaints[place]);
+    if (found > ' ' && found <= '~')
+        return error_set(error, ERROR_INVALID, "Found '%c'. %s", found, complaints[place]);
+    return error_set(error, ERROR_INVALID, "Found the byte 0x%02X. %s", (unsigned char)found, complaints[place]);
 }
 
 static bool scan_byte_between_events(EventCutter *cutter, char *byte, Error *error)
@@ -102,7 +104,7 @@ static bool scan_byte_between_events(EventCutter *cutter, char *byte, Error *err
         size_t row = 0;
         while (moves[row].from != cutter->place || moves[row].byte != *byte)
             if (++row == sizeof moves / sizeof *moves)
-                return refuse(cutter->place, error);
+                return refuse(cutter->place, *byte, error);
         cutter->place = moves[row].to;
         if (*byte == '{')
             cutter->depth = 1;

@@ -72,6 +72,8 @@ static void summarise(const Run *run)
         if (counts[reason])
             complain("%" PRIu64 " of %" PRIu64 " events were %s; the first, %s", counts[reason], status.events,
                      reasons[reason], run->first_causes[reason]);
+    if (status.events == 0)
+        complain("the input held no events");
     if (status.late && !run->hold)
         complain("files given by name, without --ordered, may be in any order");
     if (run->offline.entries[FEED_LATE] && !run->outputs[FEED_LATE])

@@ -38,8 +38,9 @@ static void queue_turn(Webhook *webhook)
         return;
     webhook->turn.data = webhook;
     g_queue_push_tail_link(&courier->ready, &webhook->turn);
-    if (courier->ready.length == 1)
+    if (courier->asleep)
         curl_multi_wakeup(courier->multi);
+    courier->asleep = false;
 }
 
 void webhook_wake(Webhook *webhook)

@@ -108,6 +108,19 @@ static void give_turns(WebhookSender *sender)
     }
 }
 
+static void sleep_unless_due(Courier *courier, Millis patience)
+{
+    pthread_mutex_lock(&courier->ready_lock);
+    if (courier->ready.length == 0) {
+        courier->asleep = true;
+        pthread_mutex_unlock(&courier->ready_lock);
+        curl_multi_poll(courier->multi, NULL, 0, (int)patience, NULL);
+        pthread_mutex_lock(&courier->ready_lock);
+        courier->asleep = false;
+    }
+    pthread_mutex_unlock(&courier->ready_lock);
+}
+
 static void *run(void *context)
 {
     WebhookSender *sender = context;
@@ -124,8 +137,7 @@ static void *run(void *context)
         if (done)
             return NULL;
         int running;
-        if (count_due(&sender->courier) == 0)
-            curl_multi_poll(multi, NULL, 0, (int)patience, NULL);
+        sleep_unless_due(&sender->courier, patience);
         curl_multi_perform(multi, &running);
     }
 }
@@ -399,7 +411,7 @@ WebhookSender *webhook_sender_start(Runtime *runtime, const WebhookOptions *opti
     curl_global_init(CURL_GLOBAL_DEFAULT);
     WebhookSender *sender = g_new(WebhookSender, 1);
     *sender = (WebhookSender){
-        .courier = {runtime, *options, curl_multi_init(), PTHREAD_MUTEX_INITIALIZER, G_QUEUE_INIT},
+        .courier = {runtime, *options, curl_multi_init(), .ready_lock = PTHREAD_MUTEX_INITIALIZER},
         .changing = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .webhooks = g_tree_new(compare_ids),

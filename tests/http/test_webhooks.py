@@ -3,10 +3,11 @@ import json
 import ssl
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 import pytest
-from conftest import ROOT, Reply, counting, eventually
+from conftest import ROOT, Reply, counting, eventually, tidemark
 from receiver import HANG, Receiver
 
 HOOKS = "/v1/queries/q/webhooks"
@@ -252,9 +253,8 @@ def test_retention_moves_a_webhook_on_and_says_so(serve, receive):
 
 def test_deliveries_stay_under_a_megabyte_unless_one_entry_is_larger(server, receive):
     receiver = receive()
-    hook = Hook(server, receiver.url)
     server.post(*[{"filler": "x" * size} for size in (400_000, 400_000, 400_000, 2_000_000, 1)])
-    hook.reaches(delivered=5)
+    Hook(server, receiver.url, **{"from": "earliest"}).reaches(delivered=5)
     assert [len(delivery.json()["data"]) for delivery in receiver.deliveries] == [2, 1, 1, 1]
 
 
@@ -410,3 +410,36 @@ def test_https_checks_the_certificate(serve, receive, tmp_path):
     hooks[0].reaches(delivered=1)
     assert all("certificate" in hook.failure() for hook in hooks[1:])
     assert [receiver.seqs() for receiver in receivers] == [[1], [], []]
+
+
+def test_changes_under_load_lose_nothing(server, receive):
+    steady, meddled = receive(), receive()
+    hooks = [Hook(server, receiver.url, max_batch=3) for receiver in (steady, meddled)]
+
+    def pause_and_resume():
+        for _ in range(30):
+            hooks[1].patch(enabled=False)
+            hooks[1].patch(enabled=True)
+
+    def come_and_go():
+        for _ in range(15):
+            server.call("DELETE", Hook(server, receive().url, **{"from": "earliest"}).path)
+
+    with ThreadPoolExecutor() as pool:
+        jobs = [pool.submit(pause_and_resume), pool.submit(come_and_go)]
+        for _ in range(40):
+            server.post(*range(5))
+        for job in jobs:
+            job.result()
+    for hook in hooks:
+        hook.reaches(delivered=200)
+    assert steady.seqs() == list(range(1, 201))
+    distinct = {(delivery.id, delivery.body) for delivery in meddled.deliveries}
+    assert sorted(entry["seq"] for _, body in distinct for entry in json.loads(body)["data"]) == steady.seqs()
+
+
+def test_wrong_webhook_options_stop_the_start(tmp_path):
+    for option, value in (("--webhook-allow", "10.0.0.0/33"), ("--webhook-ca", tmp_path / "missing")):
+        finished = tidemark("serve", "--listen", "127.0.0.1:0", "--data", tmp_path / "data", option, value)
+        assert finished.returncode == 2
+        assert option in finished.stderr
