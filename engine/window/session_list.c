@@ -25,6 +25,16 @@ Session *session_ending_after(const SessionList *list, Millis time)
     return node ? g_tree_node_value(node) : (Session *)&list->newest;
 }
 
+Session *session_list_nearest(SessionList *list, Millis time, Millis *next_start)
+{
+    GTreeNode *node = g_tree_lower_bound(list->older, &time);
+    if (!node)
+        return &list->newest;
+    GTreeNode *next = g_tree_node_next(node);
+    *next_start = (next ? (Session *)g_tree_node_value(next) : &list->newest)->window.start;
+    return g_tree_node_value(node);
+}
+
 static void add_standing(Windows *windows, Session *session, const Interval *results, guint count)
 {
     if (!session->standing) {

@@ -35,6 +35,10 @@ static inline uint64_t session_list_length(const SessionList *list)
 /* The first session that ends after `time`, or NULL. */
 Session *session_ending_after(const SessionList *list, Millis time);
 
+/* For a list with older sessions: the first that ends at or after `time`, or else the newest. Sets the start of the one
+ * after it, if there is one. */
+Session *session_list_nearest(SessionList *list, Millis time, Millis *next_start);
+
 /* Of a list that is not empty. */
 static inline Session *session_list_first(const SessionList *list)
 {

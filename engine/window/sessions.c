@@ -194,16 +194,21 @@ static void add_event(Sessions *sessions, uint32_t entry, Interval own, const Wi
         session_fire(outbox, &events->keys[row], session, late ? TIMING_LATE : TIMING_EARLY);
 }
 
-/* The common case of add_event: the event meets the newest session and no other, and nothing fires. */
-static inline bool extend_newest(const Windows *windows, SessionList *list, Interval own)
+/* The common case of add_event: the event meets one session and no other, and nothing fires. NULL in any other. */
+static inline Session *extend_session(const Windows *windows, SessionList *list, Interval own)
 {
-    Interval newest = list->newest.window, merged = {MIN(newest.start, own.start), MAX(newest.end, own.end)};
-    Millis max_size = windows->rules->shape.max_size;
-    if (session_list_is_empty(list) || own.start > newest.end || (list->older ? own.start : own.end) < newest.start ||
-        window_is_past_due(windows, newest.end) || (max_size && merged.end - merged.start > max_size))
-        return false;
-    list->newest.window = merged;
-    return true;
+    if (session_list_is_empty(list))
+        return NULL;
+    Millis next_start = TIME_NEVER, max_size = windows->rules->shape.max_size;
+    Session *session = &list->newest;
+    if (list->older && own.start < session->window.start)
+        session = session_list_nearest(list, own.start, &next_start);
+    Interval window = session->window, merged = {MIN(window.start, own.start), MAX(window.end, own.end)};
+    if (own.start > window.end || own.end < window.start || own.end >= next_start ||
+        window_is_past_due(windows, window.end) || (max_size && merged.end - merged.start > max_size))
+        return NULL;
+    session->window = merged;
+    return session;
 }
 
 static void add_run(Sessions *sessions, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox)
@@ -219,9 +224,10 @@ static void add_run(Sessions *sessions, const WindowEvents *events, const uint32
         Millis time = events->times[row], gap = events->gaps ? events->gaps[row] : windows->rules->shape.gap;
         Interval own = {time, time + MIN(gap, DURATION_MAX)};
         SessionList *list = &key_at(sessions, entries[i])->list;
-        if (!triggered && extend_newest(windows, list, own)) {
+        Session *extended = triggered ? NULL : extend_session(windows, list, own);
+        if (extended) {
             sessions->earliest = MIN(sessions->earliest, time);
-            additions_note(&additions, session_tally(&list->newest), row);
+            additions_note(&additions, session_tally(extended), row);
             continue;
         }
         if (!session_list_is_empty(list))

@@ -177,12 +177,12 @@ static void assert_same_status(const Run *run)
         cr_assert_fail("seed %u: the status differs", run->seed);
 }
 
-/* A trigger that never fires makes the second player keep a state for each window. */
-Test(property, slices_agree_with_a_state_per_window)
+/* A trigger that never fires makes the second player keep a state for each window, and take events one by one. */
+Test(property, slices_and_shortcuts_agree_with_the_plain_form)
 {
-    for (guint32 seed = 0; seed < 300; seed++) {
+    for (guint32 seed = 0; seed < 400; seed++) {
         Run run = run_start(seed);
-        WindowRules rules = random_rules(&run, (WindowType)pick(&run, WINDOW_TUMBLING, WINDOW_CUMULATING));
+        WindowRules rules = random_rules(&run, (WindowType)pick(&run, WINDOW_TUMBLING, WINDOW_SESSION));
         bool unbounded = one_in(&run, 3);
         run.players[0] = player_new(rules, unbounded);
         rules.trigger_count = UINT32_MAX;
