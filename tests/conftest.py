@@ -121,9 +121,6 @@ class Server:
     def log(self):
         return self.log_path.read_text(errors="replace")
 
-    def descriptors(self):
-        return len(os.listdir(f"/proc/{self.process.pid}/fd"))
-
     def sockets(self):
         links = set()
         for entry in Path(f"/proc/{self.process.pid}/fd").iterdir():

@@ -102,6 +102,12 @@ def test_connections_past_the_limit_are_told_so(serve):
     eventually(lambda: server.request("GET", "/healthz").status == 200)
 
 
+def test_large_headers_fit_on_every_connection(serve):
+    server = serve("--threads", 1)
+    held = [server.send("GET", "/healthz", headers={"Cookie": "x" * (12 << 10)}) for _ in range(20)]
+    assert {Reply.read(connection).status for connection in held} == {200}
+
+
 def test_the_limit_on_open_files_is_raised(serve):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (512, hard))
