@@ -197,6 +197,11 @@ void retention_run(Runtime *runtime);
 
 bool runtime_recover(Runtime *runtime, Error *error);
 
+/* ---- views.c: without the lock ---- */
+
+/* As query_oldest_open_arrival, or TIME_NONE if the query cannot be asked. */
+Millis ask_oldest_open_arrival(Runtime *runtime, const char *name);
+
 /* ---- input.c: without the lock ---- */
 
 /* Parses a batch for the stream's queries, and seals it. Takes over the body. NULL if it is malformed. */

@@ -41,13 +41,14 @@ static bool check_no_cycle(const Catalog *catalog, const Plan *plan, const Runne
     return error_point_at(error, "/into");
 }
 
-static bool check_open_windows_covered(const Runtime *runtime, const Plan *plan, const Runner *former, Error *error)
+static bool check_open_windows_covered(const Runtime *runtime, const Plan *plan, const Runner *former,
+                                       Millis oldest_open_arrival, Error *error)
 {
     TextList streams = plan_streams(former->plan);
     for (size_t i = 0; i < streams.count && !plan_spec(plan)->start_latest; i++) {
         Millis trimmed_through = journal_topic(runtime->journal, former->topics[i]).trimmed_through;
         if (reads_stream(plan, streams.items[i]) && trimmed_through != TIME_NONE &&
-            trimmed_through >= former->oldest_open_arrival)
+            trimmed_through >= oldest_open_arrival)
             return error_set(error, ERROR_CONFLICT,
                              "Stream \"%s\" no longer keeps the batches up to %s, which open windows of this query "
                              "hold, so a replacement would count too few. Flush the query first, or give "
@@ -142,7 +143,12 @@ static bool add_generation(Change *change, Plan **plan, const Runner *former, Er
     return valid;
 }
 
-static bool define(Change *change, Plan **plan, bool replace, Defined *defined, Error *error)
+typedef struct {
+    bool allowed;
+    Millis oldest_open_arrival; /* of the query to be replaced */
+} Replacing;
+
+static bool define(Change *change, Plan **plan, Replacing replacing, Defined *defined, Error *error)
 {
     const Runtime *runtime = change->runtime;
     const QuerySpec *spec = plan_spec(*plan);
@@ -153,7 +159,7 @@ static bool define(Change *change, Plan **plan, bool replace, Defined *defined, 
         *defined = DEFINED_SAME;
         return true;
     }
-    if (former && !replace)
+    if (former && !replacing.allowed)
         return error_set(error, ERROR_CONFLICT,
                          "A query named \"%s\" exists with another definition. Choose another name, or replace it "
                          "with PUT /v1/queries/%s.",
@@ -162,7 +168,7 @@ static bool define(Change *change, Plan **plan, bool replace, Defined *defined, 
         return error_set(error, ERROR_CONFLICT, "The limit of %d queries is reached. Delete one that is not needed.",
                          MAX_QUERIES);
     return check_no_cycle(&runtime->catalog, *plan, former, error) &&
-           (!former || check_open_windows_covered(runtime, *plan, former, error)) &&
+           (!former || check_open_windows_covered(runtime, *plan, former, replacing.oldest_open_arrival, error)) &&
            add_generation(change, plan, former, error);
 }
 
@@ -179,7 +185,7 @@ static bool has_caught_up(Runtime *runtime, const void *name)
 {
     const QueryEntry *entry = catalog_query(&runtime->catalog, name, NULL);
     return !entry || entry->runner->state == QUERY_PAUSED ||
-           (entry->runner->state == QUERY_RUNNING && !entry->runner->unprocessed);
+           (runner_shown_state(entry->runner) == QUERY_RUNNING && !entry->runner->unprocessed);
 }
 
 bool runtime_define_query(Runtime *runtime, Plan *plan, bool replace, Defined *defined, Error *error)
@@ -192,9 +198,10 @@ bool runtime_define_query(Runtime *runtime, Plan *plan, bool replace, Defined *d
     if (replace)
         runtime_await(runtime, has_settled, name, SETTLE_PATIENCE);
     runtime_unlock(runtime);
+    Replacing replacing = {replace, replace ? ask_oldest_open_arrival(runtime, name) : TIME_NONE};
 
     Change change;
-    bool valid = change_begin(runtime, &change, error) && define(&change, &plan, replace, defined, error);
+    bool valid = change_begin(runtime, &change, error) && define(&change, &plan, replacing, defined, error);
     runtime->committer.inputs_held -= replace;
     pthread_cond_signal(&runtime->committer.has_work);
     bool made = change_end(&change, valid, error);

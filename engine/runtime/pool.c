@@ -72,13 +72,11 @@ void pool_retire(Runtime *runtime, Runner *runner)
 typedef struct {
     uint64_t state_bytes;
     Stamp deadline;
-    Millis oldest_open_arrival;
 } Vitals;
 
 static Vitals vacate_with_vitals(Runner *runner)
 {
-    Vitals vitals = {query_state_bytes(runner->query), query_next_deadline(runner->query),
-                     query_oldest_open_arrival(runner->query)};
+    Vitals vitals = {query_state_bytes(runner->query), query_next_deadline(runner->query)};
     runner_vacate(runner);
     return vitals;
 }
@@ -87,7 +85,6 @@ static void note_vitals(Runtime *runtime, Runner *runner, Vitals vitals)
 {
     if (runner->retired)
         return;
-    runner->oldest_open_arrival = vitals.oldest_open_arrival;
     runner->deadline = vitals.deadline;
     budget_update(runtime, runner, vitals.state_bytes);
 }
@@ -179,6 +176,7 @@ static bool catch_up(Runtime *runtime, Runner *runner, Error *error)
     for (uint64_t weight = 0; weight < TURN_REPLAY_WEIGHT && may_replay(runtime, runner);) {
         if (has_read_everything(runtime, runner, topic_count)) {
             runner->state = QUERY_RUNNING;
+            runner->caught_up = runner->next;
             break;
         }
         const Record *record = next_input(runtime, runner, cursor, error);

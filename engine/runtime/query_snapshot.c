@@ -98,8 +98,10 @@ void runner_unload(Runtime *runtime, Runner *runner)
     Query *query = g_steal_pointer(&runner->query);
     runner_vacate(runner);
     query_status(query, now, &arena, &status);
+    Millis oldest_open_arrival = query_oldest_open_arrival(query);
     query_free(query);
     runtime_lock(runtime);
+    runner->oldest_open_arrival = oldest_open_arrival;
     runner_keep_counts(runner, &status);
     arena_free(&arena);
 }

@@ -39,16 +39,17 @@ struct Runner {
     bool snapshot_wanted;
     bool over_budget; /* paused, or to be at its next turn */
     Task *tasks, *unprocessed, *last_task;
-    Position next;    /* it has processed the input before this */
-    Position settled; /* and the outputs of the input before this are durable */
+    Position next;      /* it has processed the input before this */
+    Position settled;   /* and the outputs of the input before this are durable */
+    Position caught_up; /* `next` as it was when it last began to run */
     uint64_t outputs_made, outputs_durable;
     bool outputs_lost;      /* one was dropped at shutdown, so all later ones are; a replay makes them again */
     uint64_t replay_weight; /* of its input since the last snapshot */
     uint64_t state_bytes;   /* while paused: what it would need */
     Stamp deadline;
-    Millis oldest_open_arrival;
-    QueryStatus last_counts; /* shown when the query itself cannot be asked; no pointer in it is set */
-    Position snapshot_taken; /* `next` as it was then; above `saved` while that snapshot is not durable */
+    Millis oldest_open_arrival; /* as it was when the query was last paused */
+    QueryStatus last_counts;    /* shown when the query itself cannot be asked; no pointer in it is set */
+    Position snapshot_taken;    /* `next` as it was then; above `saved` while that snapshot is not durable */
     UnsavedState unsaved;
 
     /* For whoever holds `busy`, which is never taken under the runtime's lock. */
@@ -71,6 +72,12 @@ static inline const QuerySpec *runner_spec(const Runner *runner)
 static inline Topic runner_own_topic(const Runner *runner)
 {
     return input_topic(runner->origin.id);
+}
+
+/* To users a query has caught up only once the results of that are readable. */
+static inline QueryState runner_shown_state(const Runner *runner)
+{
+    return runner->state == QUERY_RUNNING && runner->settled < runner->caught_up ? QUERY_CATCHING_UP : runner->state;
 }
 
 /* The topic's index in plan_streams, or their count for the query's own topic. */

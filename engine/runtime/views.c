@@ -65,7 +65,8 @@ typedef struct {
     Query *query; /* NULL if it is busy, paused or not loaded yet */
     QueryState state;
     Stamp now;
-    Error absence; /* why there is no query */
+    Millis arrival_when_paused; /* TIME_NONE unless it is */
+    Error absence;              /* why there is no query */
 } Visit;
 
 static bool visit_begin(Runtime *runtime, const char *name, Millis patience, Visit *visit, Error *error)
@@ -75,7 +76,8 @@ static bool visit_begin(Runtime *runtime, const char *name, Millis patience, Vis
     Runner *runner = entry ? entry->runner : NULL;
     if (runner) {
         runner->references++;
-        *visit = (Visit){.runner = runner, .state = runner->state, .now = clock_now(&runtime->clock)};
+        *visit = (Visit){.runner = runner, .state = runner_shown_state(runner), .now = clock_now(&runtime->clock)};
+        visit->arrival_when_paused = runner->state == QUERY_PAUSED ? runner->oldest_open_arrival : TIME_NONE;
         if (runner->state == QUERY_PAUSED)
             budget_explain_pause(runtime, runner, &visit->absence);
         else if (runtime->committer.disk_full)
@@ -164,6 +166,16 @@ bool runtime_write_windows(Runtime *runtime, const char *name, size_t limit, Buf
         *error = visit.absence;
     visit_end(runtime, &visit, NULL);
     return visit.query != NULL;
+}
+
+Millis ask_oldest_open_arrival(Runtime *runtime, const char *name)
+{
+    Visit visit;
+    if (!visit_begin(runtime, name, WINDOWS_PATIENCE, &visit, NULL))
+        return TIME_NONE;
+    Millis arrival = visit.query ? query_oldest_open_arrival(visit.query) : visit.arrival_when_paused;
+    visit_end(runtime, &visit, NULL);
+    return arrival;
 }
 
 RuntimeStats runtime_stats(Runtime *runtime)
