@@ -174,6 +174,12 @@ uint32_t key_table_find(const KeyTable *table, const Key *key)
     return table->slots ? slot_entry(*probe(table, key, hash_key(key))) : KEY_ABSENT;
 }
 
+void key_table_prefetch(const KeyTable *table, const Key *key)
+{
+    if (table->slots)
+        __builtin_prefetch(&table->slots[hash_key(key) & table->slot_mask]);
+}
+
 uint32_t key_table_insert(KeyTable *table, const Key *key)
 {
     return insert_hashed(table, key, hash_key(key));

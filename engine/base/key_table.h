@@ -24,6 +24,8 @@ void key_table_free(KeyTable *table);
 size_t key_table_bytes(const KeyTable *table);
 
 uint32_t key_table_find(const KeyTable *table, const Key *key);
+/* Starts to load what finding or inserting the key will look at first. */
+void key_table_prefetch(const KeyTable *table, const Key *key);
 /* The key's entry. A new one is numbered by the former `count`, owns a copy of the key, and has a zeroed payload. */
 uint32_t key_table_insert(KeyTable *table, const Key *key);
 /* The same for keys[rows[i]], into entries[i], with the cache misses overlapped. */

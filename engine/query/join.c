@@ -16,6 +16,11 @@
 
 #define SHORTEST_PAGE ((Millis)256) /* or narrow bounds would cost a page for each event */
 
+enum {
+    PAGES_PER_EVENT = 4, /* the most it looks at, and then the one it is stored on */
+    PREFETCH_ROWS = 12
+};
+
 typedef struct Event {
     struct Event *next;
     Millis time;
@@ -50,6 +55,7 @@ struct Join {
     size_t page_bytes;
     Interval recent_slice; /* of a window join: the times that have `recent_reach` */
     Reach recent_reach;
+    const Page *visited[SIDE_COUNT][PAGES_PER_EVENT]; /* by each side's last event, as a guess for its next; or NULL */
 };
 
 static bool is_window_join(const Plan *plan)
@@ -113,6 +119,7 @@ static Page *page_for(Join *join, Side side, Millis time)
 static void drop_page(Join *join, Side side, Page *page)
 {
     join->page_bytes -= page_bytes(page);
+    memset(join->visited, 0, sizeof join->visited);
     pages_remove(&join->pages[side], page);
     key_table_free(&page->chains);
     arena_free(&page->events);
@@ -130,6 +137,7 @@ static void store(Join *join, Side side, const Key *key, const Event *event, boo
     Millis expiry = reach_of(join, side, event->time).last;
     Page *page = page_for(join, side, event->time);
     join->page_bytes -= page_bytes(page);
+    join->visited[side][PAGES_PER_EVENT - 1] = page;
     Event *stored = copy_event(&page->events, event);
     uint32_t entry = key_table_insert(&page->chains, key);
     Chain *chain = key_table_payload(&page->chains, entry);
@@ -216,9 +224,11 @@ static void cancel_in_chain(Join *join, const Probe *probe, Chain *chain)
 static void find_matches(Join *join, Probe *probe, const Key *key, Pairs *pairs)
 {
     Pages *others = &join->pages[probe->side == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT];
+    size_t visits = 0;
     for (Interval span = page_span(join, probe->reach.first); span.start <= probe->reach.last;
          span = (Interval){span.end, span.end + join->page_length}) {
         Page *page = pages_find(others, span);
+        join->visited[probe->side][visits++ % PAGES_PER_EVENT] = page;
         uint32_t entry = page ? key_table_find(&page->chains, key) : KEY_ABSENT;
         if (entry == KEY_ABSENT)
             continue;
@@ -260,13 +270,25 @@ static void add_event(Join *join, Side side, const JoinRun *run, size_t row, Mil
         add_pair(join->plan, pairs, probe.event, NULL);
 }
 
+static void prefetch(const Join *join, Side side, const Key *key)
+{
+    for (size_t i = 0; i < PAGES_PER_EVENT; i++)
+        if (join->visited[side][i])
+            key_table_prefetch(&join->visited[side][i]->chains, key);
+}
+
 void join_add(Join *join, const JoinRun runs[SIDE_COUNT], size_t from, size_t to, Millis watermark, Pairs *pairs)
 {
     /* The right side first, so that an event joined with its own stream is there to be found by itself. */
-    for (size_t row = from; row < to; row++)
-        for (Side side = SIDE_COUNT; side-- > 0;)
-            if (runs[side].match.keys)
-                add_event(join, side, &runs[side], row, watermark, pairs);
+    for (size_t row = from; row < to; row++) {
+        for (Side side = SIDE_COUNT; side-- > 0;) {
+            if (!runs[side].match.keys)
+                continue;
+            if (row + PREFETCH_ROWS < to)
+                prefetch(join, side, &runs[side].match.keys[row + PREFETCH_ROWS]);
+            add_event(join, side, &runs[side], row, watermark, pairs);
+        }
+    }
     hand_on(pairs);
 }
 

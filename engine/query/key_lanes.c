@@ -7,10 +7,17 @@
 
 #include <xxhash.h>
 
+enum {
+    CACHE_LINE = 64,
+    BUSY_WINDOW_BYTES = 4 * CACHE_LINE, /* the part of a Windows that each event reads */
+    EVENTS_PER_SURVEYED_LANE = 16
+};
+
 KeyLanes *key_lanes_new(void)
 {
     KeyLanes *lanes = g_new(KeyLanes, 1);
     *lanes = (KeyLanes){.touched = g_ptr_array_new(), .waiting = g_ptr_array_new(), .highest = TIME_NONE};
+    lanes->oldest_arrival = TIME_NONE;
     key_table_init(&lanes->by_key, sizeof(KeyLane *));
     return lanes;
 }
@@ -48,18 +55,27 @@ Quiet key_lane_quiet(const Plan *plan, const KeyLane *lane)
     return (Quiet){lane->pending, lane->heard, time_plus(lane->heard, silence)};
 }
 
+/* Windows that have just emptied have changed in size, so the others need not be asked. */
+static void count_windows(KeyLanes *lanes, KeyLane *lane)
+{
+    Windows **windows = &lane->lane.windows;
+    if (!*windows || windows_bytes(*windows) == lane->bytes)
+        return;
+    if (windows_next_due(*windows) == TIME_NEVER)
+        g_clear_pointer(windows, windows_free);
+    lanes->window_bytes -= lane->bytes;
+    lane->bytes = *windows ? windows_bytes(*windows) : 0;
+    lanes->window_bytes += lane->bytes;
+}
+
 /* Brings the lane's memory and timer up to date after its windows have changed. */
 static void review(KeyLanes *lanes, const Plan *plan, KeyLane *lane)
 {
-    Millis due = lane_next_due(&lane->lane);
-    if (due == TIME_NEVER)
-        g_clear_pointer(&lane->lane.windows, windows_free);
-    lanes->window_bytes -= lane->bytes;
-    lane->bytes = lane->lane.windows ? windows_bytes(lane->lane.windows) : 0;
-    lanes->window_bytes += lane->bytes;
+    count_windows(lanes, lane);
     lanes->highest = MAX(lanes->highest, lane->lane.watermark);
-
-    Millis deadline = quiet_reaches(key_lane_quiet(plan, lane), due);
+    if (plan->spec.watermark.quiet_after == TIME_NEVER)
+        return;
+    Millis deadline = quiet_reaches(key_lane_quiet(plan, lane), lane_next_due(&lane->lane));
     if (deadline == TIME_NEVER)
         heap_remove(&lanes->quiet, &lane->quiet);
     else
@@ -72,14 +88,23 @@ void key_lane_advance(Step *step, KeyLane *lane, Millis watermark)
     review(step->query->key_lanes, step->plan, lane);
 }
 
+static void prefetch(const void *memory, size_t bytes)
+{
+    for (size_t offset = 0; memory && offset < bytes; offset += CACHE_LINE)
+        __builtin_prefetch((const char *)memory + offset);
+}
+
 void key_lanes_touch(Step *step, const Key *keys, const uint32_t *rows, size_t count, uint32_t *numbers)
 {
     KeyLanes *lanes = step->query->key_lanes;
     key_table_insert_rows(&lanes->by_key, keys, rows, count, numbers);
+    for (size_t i = 0; i < count; i++)
+        prefetch(lane_of_entry(lanes, numbers[i], step->query->watermark), sizeof(KeyLane));
     for (size_t i = 0; i < count; i++) {
-        KeyLane *lane = lane_of_entry(lanes, numbers[i], step->query->watermark);
+        KeyLane *lane = key_lanes_at(lanes, numbers[i]);
         if (lane->touched)
             continue;
+        prefetch(lane->lane.windows, BUSY_WINDOW_BYTES);
         lane_advance(step, &lane->lane, quiet_watermark(key_lane_quiet(step->plan, lane), step->now));
         lane->touched = true;
         lane->heard = step->now;
@@ -112,6 +137,24 @@ static void add_waiting(KeyLanes *lanes, KeyLane *lane)
     lane->waiting = true;
 }
 
+/* Looks at every lane only when that many events have paid for it. In between the bound stays true, as later input
+ * arrives later. */
+static void survey_arrivals(Step *step)
+{
+    KeyLanes *lanes = step->query->key_lanes;
+    uint64_t events = step->query->counts.events;
+    if (events < lanes->next_survey)
+        return;
+    lanes->next_survey = events + (uint64_t)lanes->by_key.count * EVENTS_PER_SURVEYED_LANE;
+    Millis earliest = TIME_NEVER;
+    for (uint32_t number = 0; number < lanes->by_key.count; number++) {
+        Millis time = lane_earliest_time(&key_lanes_at(lanes, number)->lane);
+        earliest = MIN(earliest, time);
+    }
+    Millis arrival = history_first_arrival(&step->query->history, earliest);
+    lanes->oldest_arrival = MIN(arrival, step->input->at.wall);
+}
+
 void key_lanes_end_batch(Step *step, bool releases)
 {
     KeyLanes *lanes = step->query->key_lanes;
@@ -130,6 +173,7 @@ void key_lanes_end_batch(Step *step, bool releases)
     g_ptr_array_set_size(lanes->touched, 0);
     if (releases)
         release_waiting(step, source, !periodic);
+    survey_arrivals(step);
 }
 
 void key_lanes_end_period(Step *step)

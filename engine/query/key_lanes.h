@@ -25,6 +25,8 @@ struct KeyLanes {
     Heap quiet;         /* by when quiet time brings something due */
     Millis highest;     /* watermark */
     size_t window_bytes;
+    Millis oldest_arrival; /* no open window holds an earlier input; TIME_NONE until surveyed */
+    uint64_t next_survey;  /* a count of events */
 };
 
 KeyLanes *key_lanes_new(void);

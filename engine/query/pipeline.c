@@ -198,6 +198,11 @@ Millis lane_next_due(const Lane *lane)
     return lane->windows ? windows_next_due(lane->windows) : TIME_NEVER;
 }
 
+Millis lane_earliest_time(const Lane *lane)
+{
+    return lane->windows ? windows_earliest_time(lane->windows) : TIME_NEVER;
+}
+
 void lane_advance(Step *step, Lane *lane, Millis watermark)
 {
     if (watermark <= lane->watermark)

@@ -4,40 +4,6 @@
  * stops at each value that makes something due, and between those it moves to no effect. */
 #include "engine/query/key_lanes.h"
 
-static void free_workspace(void *memory)
-{
-    Workspace *work = memory;
-    Arena *arenas[] = {&work->input, &work->intake, &work->pipeline, &work->results};
-    Buffer *buffers[] = {&work->text,
-                         &work->into_event,
-                         &work->replaces,
-                         &work->outlet.into,
-                         &work->outlet.feeds[0].bytes,
-                         &work->outlet.feeds[1].bytes};
-    for (size_t i = 0; i < G_N_ELEMENTS(arenas); i++)
-        arena_free(arenas[i]);
-    for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
-        buffer_free(buffers[i]);
-    g_free(work);
-}
-
-static GPrivate spare_workspace = G_PRIVATE_INIT(free_workspace);
-
-/* The thread's own is out of reach while in use, so an output callback may apply an input to another query. */
-static Workspace *borrow_workspace(void)
-{
-    Workspace *work = g_private_get(&spare_workspace);
-    if (work) {
-        g_private_set(&spare_workspace, NULL);
-        arena_reset(&work->input);
-        return work;
-    }
-    work = g_new0(Workspace, 1);
-    for (uint32_t row = 0; row < RUN_ROWS; row++)
-        work->every_row[row] = row;
-    return work;
-}
-
 static void pairs_ready(void *context, const Value *const *columns, const Millis *times, size_t count)
 {
     Step *step = context;
@@ -249,7 +215,7 @@ static Millis watermark_to_pass_on(Query *query)
 
 void query_apply(Query *query, const Input *input, const QueryOutput *output, Outcome *outcome)
 {
-    Workspace *work = borrow_workspace();
+    Workspace *work = workspace_borrow();
     Millis now = query_clock(query, input->at);
     Step step = {.query = query, .plan = query->plan, .input = input, .outcome = outcome, .work = work};
     step.outlet = (Outlet){output, &query->layout, &query->next, &work->outlet};
@@ -273,14 +239,14 @@ void query_apply(Query *query, const Input *input, const QueryOutput *output, Ou
     outcome->future = query->counts.future - before.future;
     outcome->invalid = query->counts.invalid - before.invalid;
     outcome->watermark = query_shown_watermark(query);
-    g_private_replace(&spare_workspace, work);
+    workspace_return(work);
 }
 
 /* A watermark that follows the clock must reach the queries downstream even when nothing is due here: each second for
  * a minute after an event was passed on, and each minute after that. */
 static Millis next_heartbeat(const Query *query)
 {
-    if (query->next.into == 1)
+    if (!query->plan->spec.into)
         return TIME_NEVER;
     Millis period = query->last_input_at - query->into_active_at < MINUTE ? SECOND : MINUTE;
     Millis beat = (floor_divide(query->last_input_at, period) + 1) * period;

@@ -15,6 +15,7 @@
 #include "engine/query/join.h"
 #include "engine/query/ranking.h"
 #include "engine/query/standing.h"
+#include "engine/query/workspace.h"
 #include "engine/window/watermark.h"
 
 /* Windows under one watermark. A query has one lane, or with watermark.scope "key" one for each key. */
@@ -61,14 +62,6 @@ struct Query {
     Disorder disorder;
     History history;
 };
-
-/* A thread's scratch memory, which lets a query at rest hold none. */
-typedef struct {
-    Arena input, intake, pipeline, results; /* reset for each input, run of events, run of rows and call of a sink */
-    Buffer text, into_event, replaces;
-    OutletBuffers outlet;
-    uint32_t every_row[RUN_ROWS]; /* 0, 1, 2 and so on */
-} Workspace;
 
 /* A run of events or pairs, of which those that passed `where` are ready for the windows. */
 typedef struct {
@@ -129,6 +122,7 @@ bool pipeline_keeps(const Run *run, size_t place);
 void pipeline_take(Step *step, size_t from, size_t to);
 void lane_advance(Step *step, Lane *lane, Millis watermark);
 Millis lane_next_due(const Lane *lane);
+Millis lane_earliest_time(const Lane *lane);
 void lane_fire_changed(Step *step, Lane *lane);
 void lane_close_partial(Step *step, Lane *lane);
 

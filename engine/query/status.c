@@ -1,6 +1,6 @@
 /* What can be asked of a query between inputs. Nothing here changes it. */
 #include "engine/base/json_write.h"
-#include "engine/query/state.h"
+#include "engine/query/key_lanes.h"
 #include "engine/query/wording.h"
 
 /* A watermark that follows a clock has moved since the last input, though not as far as to make anything due. */
@@ -137,12 +137,11 @@ void query_write_windows(Query *query, size_t limit, Buffer *out)
 
 Millis query_oldest_open_arrival(const Query *query)
 {
-    Millis earliest = TIME_NEVER;
-    for (size_t number = 0; number < query_lane_count(query); number++) {
-        const Windows *windows = query_lane(query, number)->windows;
-        Millis time = windows ? windows_earliest_time(windows) : TIME_NEVER;
-        earliest = MIN(earliest, time);
+    if (query->key_lanes && query->key_lanes->window_bytes) {
+        Millis first = history_first_arrival(&query->history, TIME_NONE);
+        return MAX(first, query->key_lanes->oldest_arrival);
     }
+    Millis earliest = lane_earliest_time(&query->lane);
     if (query->join && join_next_due(query->join) != TIME_NEVER)
         earliest = MIN(earliest, query->watermark);
     if (query->join)

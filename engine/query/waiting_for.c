@@ -216,7 +216,8 @@ static void say_key(Reply *reply, const KeyLane *lane)
 
 static void say_per_key(Reply *reply)
 {
-    const KeyLane *lane = most_behind(reply->query->key_lanes);
+    const KeyLanes *lanes = reply->query->key_lanes;
+    const KeyLane *lane = lanes->window_bytes ? most_behind(lanes) : NULL;
     if (!lane) {
         say_none_open(reply);
         return;

@@ -107,6 +107,18 @@ Test(status, advice_stays_true_once_it_is_sampled)
     cr_expect_float_eq(share_behind(&lateness, 2 * SECOND), 0.25, 0.02);
 }
 
+Test(status, the_oldest_input_under_a_watermark_per_key_errs_early)
+{
+    begin(WATERMARK(", 'scope': 'key'") BY_K TUMBLING COUNT);
+    for (int second = 0; second < 205; second++, wait_for(MINUTE))
+        send_events("a@%d b@%d", second, second);
+    Millis oldest = query_oldest_open_arrival(story->query);
+    cr_expect_leq(oldest, DRIVER_START.wall + 200 * MINUTE);
+    driver_send(story, "{\"k\": \"a\", \"ts\": 205}");
+    oldest = query_oldest_open_arrival(story->query);
+    cr_expect(oldest <= DRIVER_START.wall + 200 * MINUTE && oldest >= DRIVER_START.wall + 180 * MINUTE);
+}
+
 Test(status, knows_how_old_the_input_of_open_windows_is)
 {
     const char *definitions[] = {ORDERED TUMBLING COUNT, ORDERED "'window': {'type': 'session', 'gap': '2s'}, " COUNT};
