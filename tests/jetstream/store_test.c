@@ -251,6 +251,22 @@ Test(store, a_lost_message_stops_the_start)
     expect_refusal("lacks message");
 }
 
+Test(store, brokers_that_lose_what_they_acknowledged_are_reported)
+{
+    options.patience = SECOND;
+    take_over();
+    cr_assert(commit(ledger.journal, 100, false));
+    jsCtx *jetstream;
+    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, NULL), NATS_OK);
+    cr_assert_eq(js_DeleteStream(jetstream, options.stream, NULL, NULL), NATS_OK);
+    jsCtx_Destroy(jetstream);
+    Stream emptied;
+    cr_assert(stream_open(&emptied, connection, &options, &error));
+    stream_close(&emptied);
+    cr_assert_not(commit(ledger.journal, 100, false));
+    cr_assert(error.kind == ERROR_IO && strstr(error.detail, "have lost the last"), "%s", error.detail);
+}
+
 Test(store, is_unavailable_without_its_broker)
 {
     options.patience = 100;

@@ -109,7 +109,7 @@ Test(space, trimming_by_age_is_at_most_an_eighth_late)
         cr_assert(try_add(1, 10, 1, now, false));
         journal_trim(journal, 1, journal_cut_for_age(journal, 1, now - 7 * DAY));
         TopicInfo info = journal_topic(journal, 1);
-        cr_assert_geq(info.next_ordinal - info.first_ordinal, MIN(now / HOUR, 7 * 24) + 1);
+        cr_assert_geq(info.next_ordinal - info.first_ordinal, (uint64_t)MIN(now / HOUR, 7 * 24) + 1);
         cr_assert_leq(info.next_ordinal - info.first_ordinal, 8 * 24 + 1);
         if (info.first_ordinal > 1)
             cr_assert_eq(info.trimmed_through, (Millis)(info.first_ordinal - 2) * HOUR);

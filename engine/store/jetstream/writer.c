@@ -118,6 +118,7 @@ static natsStatus resolve(Writer *writer)
 {
     uint64_t last;
     natsStatus status = stream_last_sequence(writer->stream, &last);
+    writer->missing = status == NATS_OK && last < writer->confirmed ? writer->confirmed - last : 0;
     while (status == NATS_OK && writer->confirmed < MIN(last, writer->sent)) {
         StoredChange found = {0};
         status = stream_get(writer->stream, writer->confirmed + 1, &found);
@@ -138,6 +139,18 @@ static natsStatus resolve(Writer *writer)
     return NATS_OK;
 }
 
+/* A new leader may be behind for a moment, but not for the whole of the wait. */
+static void give_up(Writer *writer, Outcome outcome)
+{
+    if (writer->missing == 0)
+        stream_report_silence(writer->stream, outcome.cause, &writer->failure);
+    else
+        error_set(&writer->failure, ERROR_IO,
+                  "the brokers have lost the last %" PRIu64 " messages of the NATS stream %s, which they had "
+                  "acknowledged; look in their logs for a replica that was reset",
+                  writer->missing, writer->stream->name);
+}
+
 static bool confirm_through(Writer *writer, uint64_t sequence, Error *error)
 {
     Patience patience = patience_start(writer->stream->connection, writer->stream->patience);
@@ -145,7 +158,7 @@ static bool confirm_through(Writer *writer, uint64_t sequence, Error *error)
         Outcome outcome = await_answer(writer);
         while (!outcome.succeeded && writer->failure.kind == ERROR_NONE) {
             if (!patience_wait(&patience))
-                stream_report_silence(writer->stream, outcome.cause, &writer->failure);
+                give_up(writer, outcome);
             else if (resolve(writer) == NATS_OK)
                 break;
         }

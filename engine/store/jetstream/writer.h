@@ -31,6 +31,7 @@ typedef struct {
     Calls calls;
     uint64_t owner;           /* drawn at random */
     uint64_t confirmed, sent; /* sequences */
+    uint64_t missing;         /* confirmed messages that the leader lacked when last asked */
     Unconfirmed unconfirmed[WRITES_IN_FLIGHT];
     Error failure; /* once set, nothing more is sent */
 } Writer;
