@@ -2,6 +2,7 @@
 #
 #   make          builds build/tidemark
 #   make run      serves on 127.0.0.1:7171
+#   make demo     does so from a throwaway folder, and opens the dashboard with live queries
 #   make install  installs under PREFIX, within DESTDIR; `make deb` builds a Debian package
 #   make test     runs test-unit (or unit-FOLDER), test-service and test-browser
 #   make lint     runs every static check, or those named in CHECKS; `make format` mends layout
@@ -28,7 +29,7 @@ FUZZ_SECONDS ?= 10
 PYTHON ?= /usr/bin/python3
 TEST_ENVIRONMENT := G_SLICE=always-malloc TIDEMARK_BINARY=$(abspath $(BUILD)/tidemark)
 
-.PHONY: all run test test-unit test-service test-browser lint format fuzz clean
+.PHONY: all run demo test test-unit test-service test-browser lint format fuzz clean
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -36,6 +37,9 @@ all: $(BUILD)/tidemark
 
 run: $(BUILD)/tidemark
 	$< serve
+
+demo: $(BUILD)/tidemark
+	@scripts/demo $<
 
 clean:
 	rm -rf build
@@ -68,7 +72,15 @@ $(BUILD)/obj/%.o: %.cpp
 
 $(call objects,api/openapi.c): api/openapi.json
 
-$(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES))
+CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
+WEB_FILES := web/index.html $(sort $(wildcard web/*/*)) $(CHART_JS)
+
+# The folders are listed so that removing a file counts as a change.
+$(BUILD)/web_files.c: scripts/embed $(WEB_FILES) $(wildcard web/*/.)
+	@mkdir -p $(@D)
+	@scripts/embed $(WEB_FILES) >$@.new && mv $@.new $@
+
+$(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES) $(BUILD)/web_files.c)
 	@rm -f $@
 	$(AR) rcsT $@ $^
 

@@ -8,6 +8,10 @@ enum {
     MAX_PAGE_LIMIT = 100000
 };
 
+/* dashboard.c */
+void get_dashboard(Exchange *exchange);
+void get_dashboard_file(Exchange *exchange);
+
 /* health.c */
 void get_health(Exchange *exchange);
 
@@ -43,6 +47,7 @@ void post_fire(Exchange *exchange);
 void post_preview(Exchange *exchange);
 
 /* webhooks.c */
+void list_all_webhooks(Exchange *exchange);
 void list_webhooks(Exchange *exchange);
 void post_webhook(Exchange *exchange);
 void get_webhook(Exchange *exchange);

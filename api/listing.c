@@ -1,5 +1,6 @@
 #include "api/listing.h"
 
+#include "api/handlers.h"
 #include "api/json_out.h"
 
 typedef struct {
@@ -28,8 +29,28 @@ static void write_piece(Exchange *exchange)
     reply_stream(exchange, done ? NULL : write_piece);
 }
 
+/* Leaves the names that the parameters ask for. */
+static bool select_names(const Exchange *exchange, TextList *names, Error *error)
+{
+    const char *search = request_parameter(exchange, "search"), *after = request_parameter(exchange, "after");
+    uint64_t limit = UINT64_MAX;
+    if (!request_read_count(exchange, "limit", MAX_PAGE_LIMIT, &limit, error))
+        return false;
+    size_t kept = 0;
+    for (size_t i = 0; i < names->count && kept < limit; i++)
+        if ((!after || strcmp(names->items[i], after) > 0) && (!search || strcasestr(names->items[i], search)))
+            names->items[kept++] = names->items[i];
+    names->count = kept;
+    return true;
+}
+
 void reply_listing(Exchange *exchange, const char *member, TextList names, ItemWriter write)
 {
+    Error error;
+    if (!select_names(exchange, &names, &error)) {
+        reply_error(exchange, &error);
+        return;
+    }
     Listing *listing = exchange->state = arena_array(&exchange->memory, Listing, 1);
     *listing = (Listing){.names = names, .write = write};
     Buffer *out = reply_json(exchange, 200);

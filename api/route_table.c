@@ -10,7 +10,7 @@ static const Route routes[] = {
     {"GET", "/v1/queries/{query}/results", get_results, .right = RIGHT_READ, .parameters = {"after", "limit", "wait"}},
     {"GET", "/v1/queries/{query}/late", get_late, .right = RIGHT_READ, .parameters = {"after", "limit", "wait"}},
 
-    {"GET", "/v1/queries", list_queries, .right = RIGHT_READ},
+    {"GET", "/v1/queries", list_queries, .right = RIGHT_READ, .parameters = {"search", "after", "limit"}},
     {"POST", "/v1/queries", post_query, .right = RIGHT_MANAGE},
     {"GET", "/v1/queries/{query}", get_query, .right = RIGHT_READ},
     {"PUT", "/v1/queries/{query}", put_query, .right = RIGHT_MANAGE},
@@ -19,6 +19,7 @@ static const Route routes[] = {
     {"POST", "/v1/queries/{query}/flush", post_flush, .right = RIGHT_MANAGE},
     {"POST", "/v1/queries/{query}/fire", post_fire, .right = RIGHT_MANAGE},
 
+    {"GET", "/v1/webhooks", list_all_webhooks, .right = RIGHT_READ, .parameters = {"failing", "limit"}},
     {"GET", "/v1/queries/{query}/webhooks", list_webhooks, .right = RIGHT_READ},
     {"POST", "/v1/queries/{query}/webhooks", post_webhook, .right = RIGHT_MANAGE},
     {"GET", "/v1/queries/{query}/webhooks/{id}", get_webhook, .right = RIGHT_READ},
@@ -26,7 +27,7 @@ static const Route routes[] = {
     {"DELETE", "/v1/queries/{query}/webhooks/{id}", delete_webhook, .right = RIGHT_MANAGE},
     {"POST", "/v1/queries/{query}/webhooks/{id}/test", post_webhook_test, .right = RIGHT_MANAGE},
 
-    {"GET", "/v1/streams", list_streams, .right = RIGHT_READ},
+    {"GET", "/v1/streams", list_streams, .right = RIGHT_READ, .parameters = {"search", "after", "limit"}},
     {"GET", "/v1/streams/{stream}", get_stream, .right = RIGHT_READ},
     {"PUT", "/v1/streams/{stream}", put_stream, .right = RIGHT_MANAGE},
     {"DELETE", "/v1/streams/{stream}", delete_stream, .right = RIGHT_MANAGE},
@@ -37,6 +38,8 @@ static const Route routes[] = {
 
     {"GET", "/metrics", get_metrics, .right = RIGHT_READ},
     {"GET", "/openapi.json", get_openapi, .right = RIGHT_READ},
+    {"GET", "/", get_dashboard, .right = RIGHT_NONE},
+    {"GET", "/web/{folder}/{file}", get_dashboard_file, .right = RIGHT_NONE},
     {"GET", "/healthz", get_health, .right = RIGHT_NONE},
 };
 

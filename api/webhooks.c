@@ -69,23 +69,43 @@ void post_webhook(Exchange *exchange)
     g_clear_pointer(&settings, webhook_settings_free);
 }
 
-void list_webhooks(Exchange *exchange)
+/* Those of one query, or of all for NULL. */
+static void reply_webhooks(Exchange *exchange, const char *query, bool only_failing, uint64_t limit)
 {
-    Error error;
-    if (!check_query(exchange, &error)) {
-        reply_error(exchange, &error);
-        return;
-    }
     size_t count;
-    const WebhookView *views =
-        webhook_views(exchange->service->webhooks, query_of(exchange), &exchange->memory, &count);
+    const WebhookView *views = webhook_views(exchange->service->webhooks, query, &exchange->memory, &count);
     Buffer *out = reply_json(exchange, 200);
     json_open_object(out, NULL);
     json_open_array(out, "webhooks");
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count && limit > 0; i++) {
+        if (only_failing && !views[i].last_error)
+            continue;
         write_webhook(out, &views[i], NULL);
+        limit--;
+    }
     json_close_array(out);
     json_close_object(out);
+}
+
+void list_webhooks(Exchange *exchange)
+{
+    Error error;
+    if (check_query(exchange, &error))
+        reply_webhooks(exchange, query_of(exchange), false, MAX_WEBHOOKS);
+    else
+        reply_error(exchange, &error);
+}
+
+void list_all_webhooks(Exchange *exchange)
+{
+    Error error;
+    bool only_failing = false;
+    uint64_t limit = MAX_PAGE_LIMIT;
+    if (request_read_bool(exchange, "failing", &only_failing, &error) &&
+        request_read_count(exchange, "limit", MAX_PAGE_LIMIT, &limit, &error))
+        reply_webhooks(exchange, NULL, only_failing, limit);
+    else
+        reply_error(exchange, &error);
 }
 
 void get_webhook(Exchange *exchange)

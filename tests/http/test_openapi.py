@@ -88,6 +88,7 @@ def use_webhooks(call):
     settings = {"url": call.server.url + "/nowhere", "headers": {"X-Team": "a"}, "template": {"text": "{{seq}}"}}
     url = f"/v1/queries/q/webhooks/{call('POST', '/v1/queries/q/webhooks', settings, 201)['id']}"
     call("GET", "/v1/queries/q/webhooks")
+    call("GET", "/v1/webhooks?failing=false&limit=1")
     call("POST", url + "/test")
     call("PATCH", url, {"enabled": False, "delivered": 0})
     call("GET", url)

@@ -32,7 +32,7 @@ def test_bad_parameters_and_names_say_what_is_wrong(server):
     for path, message in {
         "/v1/queries/q/results?limt=1": 'Did you mean "limit"',
         "/v1/queries/q/results?zzz=1": "after, limit, wait",
-        "/v1/queries?x=1": "takes none",
+        "/v1/queries/q?x=1": "takes none",
         "/v1/queries/q/results?limit=1&limit=2": "twice",
         "/v1/queries/q/results?limit": "needs a value",
         "/v1/queries/q/results?limit=0": "from 1 to 100000",

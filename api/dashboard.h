@@ -1,0 +1,13 @@
+/* The files of web/, which scripts/embed turns into this table at build time. */
+#pragma once
+
+#include <stddef.h>
+
+typedef struct {
+    const char *path; /* such as "web/app/main.js"; NULL ends the table */
+    const char *etag;
+    const unsigned char *data;
+    size_t length;
+} EmbeddedFile;
+
+extern const EmbeddedFile embedded_files[];

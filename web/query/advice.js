@@ -1,0 +1,46 @@
+// Beside the timeline: why the next window has not fired, and what another delay would do.
+import { html } from "../app/dom.js";
+import { parseDuration, percent } from "../app/format.js";
+import { note } from "../app/parts.js";
+
+/** @param {NonNullable<QueryStatus["lateness"]>} lateness @param {string} ownDelay */
+function delayAdvice({ p50, p99, max, advice }, ownDelay) {
+  if (parseDuration(max) === 0) return html("p", {}, "Every event so far has arrived in order.");
+  const worst = Math.max(...advice.map((choice) => choice.share_behind)) || 1;
+  const row = (/** @type {(typeof advice)[0]} */ { delay, share_behind: share }) =>
+    html(
+      "tr",
+      { class: parseDuration(delay) === parseDuration(ownDelay) && "current" },
+      html("th", { scope: "row" }, delay),
+      html("td", {}, html("progress", { value: share, max: worst, "aria-hidden": "true" })),
+      html("td", {}, percent(share)),
+    );
+  return [
+    html("p", {}, `Half of the events are within ${p50} of their place, 99% within ${p99}, and all within ${max}.`),
+    html(
+      "table",
+      { class: "advice" },
+      html("caption", {}, `Behind the watermark, by delay (now ${ownDelay})`),
+      html("tbody", {}, advice.map(row)),
+    ),
+  ];
+}
+
+/** @param {Query} query */
+export function advice({ status, watermark }) {
+  return [
+    html(
+      "section",
+      {},
+      html("h3", {}, "What it is waiting for"),
+      html("p", { class: "waiting" }, status.waiting_for ?? "Nothing."),
+    ),
+    watermark &&
+      html(
+        "section",
+        {},
+        html("h3", {}, "How far out of order"),
+        status.lateness ? delayAdvice(status.lateness, watermark.delay) : note("This is measured once events arrive."),
+      ),
+  ];
+}

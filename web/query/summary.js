@@ -1,0 +1,52 @@
+// A query in a few words.
+import { duration, parseTime, percent } from "../app/format.js";
+import { badge } from "../app/parts.js";
+
+/** @param {Members | undefined} window */
+function windowWords(window) {
+  switch (window?.type) {
+    case "tumbling":
+      return `${window.size} windows`;
+    case "sliding":
+      return `${window.size} windows every ${window.slide}`;
+    case "cumulating":
+      return `${window.size} so far, every ${window.step}`;
+    case "session":
+      return `Sessions with a gap of ${window.gap_by ?? window.gap}`;
+    case "count":
+      return `Windows of ${window.size} events`;
+    case "global":
+      return "One endless window";
+    default:
+      return "Each event";
+  }
+}
+
+/** @param {Query} query @returns {string[]} */
+export const streamsOf = (query) => [query.stream, query.join?.stream ?? []].flat();
+
+/** @param {Query} query */
+export const shapeWords = (query) =>
+  windowWords(query.window) + (query.key_by?.length ? ` by ${query.key_by.join(", ")}` : "");
+
+/** @param {Query} query */
+export const summary = (query) => `${shapeWords(query)}, from ${streamsOf(query).join(", ")}`;
+
+/** What GET adds is no part of the definition. @param {Query} query @returns {Members} */
+export const definitionOf = (query) =>
+  Object.fromEntries(Object.entries(query).filter(([name]) => !["status", "generation", "owner"].includes(name)));
+
+/** @param {QueryStatus} status */
+export const stateBadge = ({ state }) =>
+  ({ running: badge("Running", "good"), catching_up: badge("Catching up", "warn"), paused: badge("Paused", "bad") })[
+    state
+  ];
+
+/** How far the watermark is behind this browser's clock. @param {QueryStatus} status */
+export function lag({ watermark }) {
+  const behind = Date.now() - parseTime(watermark);
+  return Number.isNaN(behind) ? "–" : duration(Math.max(behind, 0));
+}
+
+/** @param {QueryStatus} status */
+export const lateShare = ({ late, events }) => (events ? percent(late / events) : "–");

@@ -1,0 +1,57 @@
+// The tables of a query's results, late events and open windows.
+import { count, duration, moment, parseTime, valueText } from "../app/format.js";
+import { badge, emptyState, linkButton, note } from "../app/parts.js";
+import { windowColumns } from "../app/table.js";
+import { streamsOf } from "./summary.js";
+
+/** @param {Result} result */
+function timing({ timing, final, passing, replaces }) {
+  if (passing !== undefined) return passing ? badge("Started", "bad") : badge("Stopped", "good");
+  if (timing === "late") return badge(replaces ? "Corrected" : "Late", "warn");
+  return timing === "early" ? badge("Early") : badge(final ? "Final" : "On time", final ? "" : "good");
+}
+
+/** @param {Result[]} results @returns {Column<Result>[]} */
+export const resultColumns = (results) => [
+  ...windowColumns(results),
+  { title: "Timing", kind: "number", cell: timing },
+];
+
+/** A correction stays among its window's rows. @param {Result[]} results */
+export function newestFirst(results) {
+  const endOf = (/** @type {Result} */ result) => result.window?.end ?? "";
+  return results
+    .toReversed()
+    .sort((left, right) => Number(endOf(right) > endOf(left)) - Number(endOf(right) < endOf(left)));
+}
+
+/** @param {Query} query */
+export function noResults(query) {
+  if (query.status.events > 0)
+    return emptyState("No results yet", "Events are arriving. What the query is waiting for is shown above.");
+  const [stream] = streamsOf(query);
+  return emptyState(
+    "No events yet",
+    `Results appear here once ${stream} has events.`,
+    linkButton("Send events", `#/send?stream=${stream}`, "primary"),
+  );
+}
+
+/** @param {LateEntry} entry */
+function cause({ reason, detail, time, watermark }) {
+  if (reason !== "late") return [badge(reason === "future" ? "In the future" : "Invalid", "warn"), note(detail)];
+  const behind = parseTime(watermark) - parseTime(time);
+  return [badge("Late", "bad"), behind >= 0 && ` ${duration(behind)} behind`];
+}
+
+/** @type {Column<LateEntry>[]} */
+export const LATE_COLUMNS = [
+  { title: "Event time (UTC)", kind: "time", cell: (entry) => moment(entry.time) },
+  { title: "Why", cell: cause },
+  { title: "Source", cell: (entry) => entry.source },
+  { title: "Event", kind: "code", cell: (entry) => valueText(entry.event) },
+];
+
+/** Says so when a table holds only a part. @param {string} which @param {number} shown @param {number} total */
+export const portion = (which, shown, total) =>
+  shown < total ? `Showing the ${which} ${count(shown)} of ${count(total)}.` : "";

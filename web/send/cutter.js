@@ -1,0 +1,105 @@
+// Cuts a file's bytes into batches of whole events. It judges only what lies between events, and blanks out a byte-order
+// mark and an array's brackets and commas, so that each batch reads as objects one after another on the lines they had.
+
+const [QUOTE, BACKSLASH, OPEN, CLOSE, NEWLINE, SPACE, TAB, RETURN] = new TextEncoder().encode('"\\{}\n \t\r');
+const BYTE_ORDER_MARK = [0xef, 0xbb, 0xbf];
+const LARGEST_EVENT = 64 << 20;
+
+/** For each place between events, what may come and where it leads. @type {Record<string, Record<string, string>>} */
+const MOVES = {
+  start: { "{": "objects", "[": "opened" },
+  objects: { "{": "objects" },
+  opened: { "{": "item", "]": "closed" },
+  item: { ",": "comma", "]": "closed" },
+  comma: { "{": "item" },
+  closed: { "[": "opened" },
+};
+
+/** @typedef {{body: Blob, firstLine: number}} Batch */
+
+export class Cutter {
+  #place = "start";
+  #depth = 0;
+  #inString = false;
+  #escaped = false;
+  #scanned = 0;
+  #line = 1;
+  #firstLine = 1;
+  /** @type {Uint8Array<ArrayBuffer>[]} */
+  #pending = [];
+  #pendingBytes = 0;
+
+  /** @param {number} batchBytes a batch ends with the first event that reaches this size */
+  constructor(batchBytes) {
+    this.batchBytes = batchBytes;
+  }
+
+  /** @param {string} complaint */
+  #fault(complaint) {
+    return new Error(`Line ${this.#line}: ${complaint}`);
+  }
+
+  /** @param {number} byte @param {number} offset in the file @returns {number} the byte to send in its place */
+  #between(byte, offset) {
+    if (byte === SPACE || byte === NEWLINE || byte === RETURN || byte === TAB) return byte;
+    if (byte === BYTE_ORDER_MARK[offset]) return SPACE;
+    const moves = MOVES[this.#place];
+    const next = moves[String.fromCharCode(byte)];
+    if (!next)
+      throw this.#fault(
+        `expected ${Object.keys(moves).join(" or ")}. Events are JSON objects in UTF-8, one after another or in an array.`,
+      );
+    this.#place = next;
+    if (byte !== OPEN) return SPACE;
+    this.#depth = 1;
+    return byte;
+  }
+
+  /** @param {number} byte */
+  #within(byte) {
+    if (this.#escaped) this.#escaped = false;
+    else if (byte === QUOTE) this.#inString = !this.#inString;
+    else if (!this.#inString) this.#depth += byte === OPEN ? 1 : byte === CLOSE ? -1 : 0;
+    else if (byte === BACKSLASH) this.#escaped = true;
+    else if (byte === NEWLINE) throw this.#fault("a string is not closed on its line.");
+  }
+
+  /** @returns {Batch} */
+  #take() {
+    const batch = { body: new Blob(this.#pending), firstLine: this.#firstLine };
+    this.#pending = [];
+    this.#pendingBytes = 0;
+    this.#firstLine = this.#line;
+    return batch;
+  }
+
+  /** Takes over the file's next bytes. @param {Uint8Array<ArrayBuffer>} bytes @returns {Batch[]} those that are now full */
+  push(bytes) {
+    const batches = [];
+    let start = 0;
+    for (let at = 0; at < bytes.length; at++) {
+      const byte = bytes[at];
+      if (this.#depth === 0) bytes[at] = this.#between(byte, this.#scanned + at);
+      else this.#within(byte);
+      if (byte === NEWLINE) this.#line++;
+      if (this.#depth === 0 && this.#pendingBytes + at + 1 - start >= this.batchBytes) {
+        this.#pending.push(bytes.subarray(start, (start = at + 1)));
+        batches.push(this.#take());
+      }
+    }
+    this.#pending.push(bytes.subarray(start));
+    this.#pendingBytes += bytes.length - start;
+    this.#scanned += bytes.length;
+    if (this.#pendingBytes > LARGEST_EVENT)
+      throw this.#fault("an event has gone on for over 64 MiB. Is a closing brace missing?");
+    return batches;
+  }
+
+  /** @returns {Batch} the rest */
+  finish() {
+    if (this.#depth > 0) throw this.#fault("the file ends within an event.");
+    if (!["start", "objects", "closed"].includes(this.#place))
+      throw this.#fault("the file ends before its array is closed with ].");
+    return this.#take();
+  }
+}
