@@ -5,6 +5,7 @@
 #   make demo     does so from a throwaway folder, and opens the dashboard with live queries
 #   make install  installs under PREFIX, within DESTDIR; `make deb` builds a Debian package
 #   make test     runs test-unit (or unit-FOLDER), test-service and test-browser
+#   make soak     runs the long forms of tests/endurance, for about half an hour
 #   make lint     runs every static check, or those named in CHECKS; `make format` mends layout
 #   make fuzz     runs each tests/fuzz/NAME.c (or fuzz-NAME) for FUZZ_SECONDS
 #
@@ -29,7 +30,7 @@ FUZZ_SECONDS ?= 10
 PYTHON ?= /usr/bin/python3
 TEST_ENVIRONMENT := G_SLICE=always-malloc TIDEMARK_BINARY=$(abspath $(BUILD)/tidemark)
 
-.PHONY: all run demo test test-unit test-service test-browser lint format fuzz clean
+.PHONY: all run demo test test-unit test-service test-browser soak lint format fuzz clean
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -121,6 +122,9 @@ test-service: $(BUILD)/tidemark $(BUILD)/model-player | build/installed/test
 
 test-browser: $(BUILD)/tidemark | build/installed/test
 	$(foreach file,$(wildcard tests/browser/*.test.js),$(TEST_ENVIRONMENT) node --test $(file) &&) true
+
+soak: $(BUILD)/tidemark | build/installed/test
+	ENDURANCE=long $(TEST_ENVIRONMENT) $(PYTHON) -m pytest --capture=no tests/endurance
 
 # ---- Fuzzing ----
 

@@ -1,5 +1,5 @@
 #include "engine/base/size.h"
-#include "tests/runtime/rig.h"
+#include "tests/support/rig.h"
 
 #include <criterion/criterion.h>
 #include <glib.h>

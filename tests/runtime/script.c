@@ -1,6 +1,6 @@
 #include "tests/runtime/script.h"
 
-#include "tests/runtime/rig.h"
+#include "tests/support/rig.h"
 
 #define TIMED "'time':{'field':'ts'},'watermark':{'delay':'2s','idle_timeout':'20s'},"
 #define COUNTED "'key_by':['k'],'aggregates':{'n':'count(*)','total':'sum(v)'},"

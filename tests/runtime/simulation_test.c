@@ -3,8 +3,8 @@
  *
  * SIMULATION_SEEDS and SIMULATION_FIRST_SEED choose the seeds. */
 #include "engine/runtime/core.h"
-#include "tests/runtime/rig.h"
 #include "tests/runtime/script.h"
+#include "tests/support/rig.h"
 
 #include <criterion/criterion.h>
 #include <errno.h>

@@ -1,4 +1,4 @@
-#include "tests/runtime/rig.h"
+#include "tests/support/rig.h"
 
 #include "api/definition.h"
 #include "engine/base/size.h"

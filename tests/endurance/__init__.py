@@ -1,0 +1,1 @@
+"""The service under kills, load, limits and time. `make soak` runs the long forms, which print what they measure."""

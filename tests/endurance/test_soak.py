@@ -1,0 +1,97 @@
+"""Memory, disk and descriptors level off under a steady load in which everything is for ever new."""
+
+import contextlib
+import itertools
+import os
+import time
+
+from conftest import counting
+from receiver import Receiver
+
+from endurance.harness import MIB, Crowd, Session, cpu_seconds, descriptors, disk, long_form, memory
+
+MINUTES = float(os.environ.get("SOAK_MINUTES", "20"))
+RETENTION = {"age": "30s", "size": "8MiB"}
+BATCH_EVENTS, BATCH_PAUSE = 400, 0.02
+LIVE = {"time": {"field": "ts"}, "watermark": {"delay": "1s", "idle_timeout": "5s"}, "retention": RETENTION}
+BY_USER = LIVE | {"key_by": ["user"]}
+TUMBLING = {"type": "tumbling", "size": "2s"}
+STANDING = {
+    "totals": BY_USER | {"window": TUMBLING, "allowed_lateness": "3s", "into": "totals"},
+    "rollup": LIVE | {"stream": "totals", "aggregates": {"n": "sum(n)"}},
+    "visits": BY_USER | {"window": {"type": "session", "gap": "2s"}, "aggregates": {"p": "median(ts)"}},
+    "trend": BY_USER | {"window": {"type": "sliding", "size": "6s", "slide": "2s"}, "top": {"n": 3, "by": "n"}},
+    "unique": LIVE | {"dedupe": {"by": ["user"], "within": "5s"}},
+    "alerts": BY_USER | {"window": TUMBLING, "having": "n > 3", "emit": "changes"},
+    "devices": BY_USER | {"watermark": {"delay": "1s", "scope": "key", "quiet_after": "2s"}, "window": TUMBLING},
+    "pairs": LIVE
+    | {"join": {"stream": "totals", "on": ["user"], "within": ["0s", "2s"]}, "window": None, "aggregates": None},
+}
+
+
+def producer(server):
+    """No user, source or idempotency key comes back after a while. One event in each batch is late."""
+    session, numbers = Session(server), itertools.count()
+
+    def post():
+        number, now = next(numbers), time.time_ns() // 1_000_000
+        lines = [f'{{"ts":{now},"user":"u{number}-{i % 40}","note":"{"x" * 60}"}}\n' for i in range(BATCH_EVENTS)]
+        body = "".join(lines) + f'{{"ts":{now - 600_000},"user":"late"}}'
+        path = f"/v1/streams/s/events?source=host{number // 500}"
+        assert session.request("POST", path, body, {"Idempotency-Key": f"k{number}"}).status == 200
+        time.sleep(BATCH_PAUSE)
+
+    return post
+
+
+def tinkerer(server, dead_url):
+    """Creates, replaces, reads and deletes, and walks away from a long-poll."""
+    numbers = itertools.count()
+
+    def tinker():
+        name = f"brief{next(numbers)}"
+        definition = counting(**BY_USER, name=name, start="latest", window=TUMBLING, into=name)
+        server.call("POST", "/v1/queries", definition)
+        server.call("POST", f"/v1/queries/{name}/webhooks", {"url": dead_url})
+        abandoned = server.send("GET", f"/v1/queries/{name}/late?wait=5m&after=latest")
+        time.sleep(0.5)
+        server.call("PUT", f"/v1/queries/{name}", definition | {"aggregates": {"m": "max(ts)"}})
+        server.call("POST", f"/v1/queries/{name}/fire")
+        server.get("/v1/queries")
+        server.get("/v1/queries/rollup/results")
+        assert server.request("GET", "/metrics").status == 200
+        abandoned.close()
+        time.sleep(0.5)
+        server.call("DELETE", f"/v1/queries/{name}")
+        server.call("DELETE", f"/v1/streams/{name}")
+
+    return tinker
+
+
+@long_form
+def test_memory_disk_and_descriptors_level_off(serve):
+    server = serve("--max-keys", 2000)
+    for stream in ("s", "totals"):
+        server.call("PUT", f"/v1/streams/{stream}", {"retention": RETENTION})
+    for name, fields in STANDING.items():
+        server.define(name=name, **fields)
+    readings = []
+    with contextlib.closing(Receiver()) as dead:
+        hook = server.call("POST", "/v1/queries/totals/webhooks", {"url": dead.url})
+        began = time.monotonic()
+        with Crowd(producer(server), tinkerer(server, dead.url)) as crowd:
+            while time.monotonic() - began < MINUTES * 60 and crowd.wait(1):
+                readings.append((memory(server), disk(server), descriptors(server)))
+                if len(readings) % 60 == 0:
+                    resident, stored, open_files = map(max, zip(*readings[-60:], strict=True))
+                    states = {each["name"]: each["status"]["state_bytes"] for each in server.get("/v1/queries")["queries"]}
+                    print(f"{resident / MIB:.1f} MiB resident, {stored / MIB:.0f} MiB stored, {open_files} open, {states}")
+    print(f"{server.get('/v1/streams/s')['events']} events, {cpu_seconds(server):.0f} s of CPU")
+
+    quarter = len(readings) // 4
+    second, last = (list(map(max, zip(*part, strict=True))) for part in (readings[quarter:][:quarter], readings[-quarter:]))
+    assert last[0] <= 1.1 * second[0], "memory grows"
+    assert last[1] <= 1.25 * second[1], "the folder grows"
+    assert last[2] <= second[2] + 4, "descriptors grow"
+    assert server.get(f"/v1/queries/totals/webhooks/{hook['id']}")["skipped"] > 0
+    assert all(server.status(name)["results"] > 0 for name in STANDING)
