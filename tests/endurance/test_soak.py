@@ -15,6 +15,8 @@ RETENTION = {"age": "30s", "size": "8MiB"}
 BATCH_EVENTS, BATCH_PAUSE = 400, 0.02
 LIVE = {"time": {"field": "ts"}, "watermark": {"delay": "1s", "idle_timeout": "5s"}, "retention": RETENTION}
 BY_USER = LIVE | {"key_by": ["user"]}
+# A key's own watermark, and an alert that stands, are kept for good by design, so those two see keys that come back.
+BY_DEVICE = LIVE | {"key_by": ["device"]}
 TUMBLING = {"type": "tumbling", "size": "2s"}
 STANDING = {
     "totals": BY_USER | {"window": TUMBLING, "allowed_lateness": "3s", "into": "totals"},
@@ -22,8 +24,8 @@ STANDING = {
     "visits": BY_USER | {"window": {"type": "session", "gap": "2s"}, "aggregates": {"p": "median(ts)"}},
     "trend": BY_USER | {"window": {"type": "sliding", "size": "6s", "slide": "2s"}, "top": {"n": 3, "by": "n"}},
     "unique": LIVE | {"dedupe": {"by": ["user"], "within": "5s"}},
-    "alerts": BY_USER | {"window": TUMBLING, "having": "n > 3", "emit": "changes"},
-    "devices": BY_USER | {"watermark": {"delay": "1s", "scope": "key", "quiet_after": "2s"}, "window": TUMBLING},
+    "alerts": BY_DEVICE | {"window": TUMBLING, "having": "n > 3", "emit": "changes"},
+    "devices": BY_DEVICE | {"watermark": {"delay": "1s", "scope": "key", "quiet_after": "2s"}, "window": TUMBLING},
     "pairs": LIVE
     | {"join": {"stream": "totals", "on": ["user"], "within": ["0s", "2s"]}, "window": None, "aggregates": None},
 }
@@ -35,7 +37,8 @@ def producer(server):
 
     def post():
         number, now = next(numbers), time.time_ns() // 1_000_000
-        lines = [f'{{"ts":{now},"user":"u{number}-{i % 40}","note":"{"x" * 60}"}}\n' for i in range(BATCH_EVENTS)]
+        event = f'{{"ts":{now},"user":"u{number}-%d","device":{number % 1000},"note":"{"x" * 50}"}}\n'
+        lines = [event % (i % 40) for i in range(BATCH_EVENTS)]
         body = "".join(lines) + f'{{"ts":{now - 600_000},"user":"late"}}'
         path = f"/v1/streams/s/events?source=host{number // 500}"
         assert session.request("POST", path, body, {"Idempotency-Key": f"k{number}"}).status == 200
