@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times what moves data in and out: `send` and `run` beside plain posts, and a webhook beside a bare sync.
 
-usage: scripts/bench/transfer.py [MEGABYTES]    (after `make`; it needs twice that much room under build/)
+usage: scripts/bench/transfer.py [MEGABYTES]    (after `make`; it needs GNU time, and twice that much room under build/)
 """
 
 import http.client
@@ -78,7 +78,8 @@ def time_posts(path: Path, size: int, blocks: int) -> float:
 
 def time_command(*arguments: object) -> float:
     began = time.monotonic()
-    subprocess.run([str(BINARY), *map(str, arguments)], stdout=subprocess.DEVNULL, check=True)
+    command = ["/usr/bin/time", "--format", f"{arguments[0]} used %M KiB at most", BINARY, *arguments]
+    subprocess.run(list(map(str, command)), stdout=subprocess.DEVNULL, check=True)
     return time.monotonic() - began
 
 

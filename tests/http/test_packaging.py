@@ -27,6 +27,7 @@ def assert_serves(serve, monkeypatch, tmp_path):
         server = serve()
         server.define()
         assert server.post(1, 12)["queries"]["q"]["results"] == 1
+        assert b"<title>" in server.request("GET", "/").body
 
     return check
 
