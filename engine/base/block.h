@@ -8,3 +8,12 @@ void *block_new_zeroed(size_t size);
 /* Keeps the content as far as both sizes reach. */
 void *block_resize(void *block, size_t size, size_t new_size);
 void block_free(void *block, size_t size);
+
+/* Starts to load memory that will be read soon. Forced inline, or the compiler drops the call as having no effect. */
+__attribute__((always_inline)) static inline void prefetch_bytes(const void *memory, size_t length)
+{
+    const size_t cache_line = 64;
+    for (size_t offset = 0; offset < length; offset += cache_line)
+        __builtin_prefetch((const char *)memory + offset);
+    __builtin_prefetch((const char *)memory + length - 1);
+}

@@ -5,6 +5,10 @@
  * watermark.advance "event" a move of the watermark. Usually the run is one stretch. */
 #include "engine/query/key_lanes.h"
 
+enum {
+    KEYED_STRETCH = 64 /* rows whose lanes are loaded together, and are still in the cache when they enter them */
+};
+
 typedef struct {
     Step *step;
     const WatermarkSpec *rules;
@@ -196,9 +200,9 @@ static void take_timed_run(Intake *intake)
     for (size_t from = 0, to; from < intake->count; from = to + 1) {
         for (to = from; to < intake->count && times[to] != TIME_NONE && times[to] <= limit; to++)
             highest = MAX(highest, times[to]);
-        if (to > from && intake->lanes)
-            take_by_key(intake, from, to);
-        else if (to > from)
+        for (size_t first = from; first < to && intake->lanes; first += KEYED_STRETCH)
+            take_by_key(intake, first, MIN(to, first + KEYED_STRETCH));
+        if (to > from && !intake->lanes)
             take_by_source(intake, from, to);
         if (to < intake->count) {
             reject_unusable(intake, to);

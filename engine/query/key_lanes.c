@@ -5,11 +5,11 @@
  * A lane is its watermark, whether it has windows, and those. */
 #include "engine/query/key_lanes.h"
 
+#include "engine/base/block.h"
+
 #include <xxhash.h>
 
 enum {
-    CACHE_LINE = 64,
-    BUSY_WINDOW_BYTES = 4 * CACHE_LINE, /* the part of a Windows that each event reads */
     EVENTS_PER_SURVEYED_LANE = 16
 };
 
@@ -88,10 +88,10 @@ void key_lane_advance(Step *step, KeyLane *lane, Millis watermark)
     review(step->query->key_lanes, step->plan, lane);
 }
 
-static void prefetch(const void *memory, size_t bytes)
+static void prefetch_windows(const KeyLane *lane, int depth)
 {
-    for (size_t offset = 0; memory && offset < bytes; offset += CACHE_LINE)
-        __builtin_prefetch((const char *)memory + offset);
+    if (lane->lane.windows)
+        windows_prefetch(lane->lane.windows, depth);
 }
 
 void key_lanes_touch(Step *step, const Key *keys, const uint32_t *rows, size_t count, uint32_t *numbers)
@@ -99,18 +99,21 @@ void key_lanes_touch(Step *step, const Key *keys, const uint32_t *rows, size_t c
     KeyLanes *lanes = step->query->key_lanes;
     key_table_insert_rows(&lanes->by_key, keys, rows, count, numbers);
     for (size_t i = 0; i < count; i++)
-        prefetch(lane_of_entry(lanes, numbers[i], step->query->watermark), sizeof(KeyLane));
+        prefetch_bytes(lane_of_entry(lanes, numbers[i], step->query->watermark), sizeof(KeyLane));
+    guint first_new = lanes->touched->len;
     for (size_t i = 0; i < count; i++) {
         KeyLane *lane = key_lanes_at(lanes, numbers[i]);
         if (lane->touched)
             continue;
-        prefetch(lane->lane.windows, BUSY_WINDOW_BYTES);
         lane_advance(step, &lane->lane, quiet_watermark(key_lane_quiet(step->plan, lane), step->now));
         lane->touched = true;
         lane->heard = step->now;
         lane->reference = lane->holder ? TIME_NONE : lane->highest;
         g_ptr_array_add(lanes->touched, lane);
     }
+    for (int depth = 0; depth < WINDOWS_PREFETCH_DEPTHS; depth++)
+        for (guint i = first_new; i < lanes->touched->len; i++)
+            prefetch_windows(lanes->touched->pdata[i], depth);
 }
 
 /* Advances each waiting lane that nothing holds any longer. */

@@ -36,7 +36,7 @@ static bool event_fills(const Windows *windows, Millis time, Millis window_start
 
 void fill_init(Windows *windows, Fill *fill)
 {
-    fill->waiting = (Panes){&TIME_PAYLOAD, NULL};
+    fill->waiting = (Panes){.type = &TIME_PAYLOAD};
     table_init(windows, &fill->active, &TIME_PAYLOAD);
 }
 

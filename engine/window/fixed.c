@@ -1,6 +1,8 @@
 /* Fires, closes and saves fixed windows. They are saved as the panes, the slices and the keys to fill. */
 #include "engine/window/fixed.h"
 
+#include "engine/base/block.h"
+
 /* No window lies outside these, so a watermark beyond them means no more than they do. */
 #define EARLIEST_WATERMARK (TIME_MIN - 2 * DURATION_MAX)
 #define LATEST_WATERMARK (TIME_MAX + 4 * DURATION_MAX)
@@ -107,6 +109,20 @@ static void close_fired_panes(Fixed *fixed, int64_t fired_until, Outbox *outbox)
         for (uint32_t entry = 0; reported && entry < pane->table.count; entry++)
             outbox_report_closed(outbox, key_table_key(&pane->table, entry), window);
         panes_drop(&fixed->base, &fixed->panes, pane);
+    }
+}
+
+static void fixed_prefetch(const Windows *windows, int depth)
+{
+    const Fixed *fixed = (const Fixed *)windows;
+    const Pane *pane = fixed->slices ? fixed->slices->waiting.recent : fixed->panes.recent;
+    if (!pane)
+        return;
+    if (depth == 1) {
+        prefetch_bytes(pane, sizeof *pane);
+    } else {
+        __builtin_prefetch(pane->table.slots);
+        prefetch_bytes(pane->table.entries, pane->table.entry_size);
     }
 }
 
@@ -244,6 +260,7 @@ const WindowKind FIXED_WINDOWS = {
     .init = fixed_init,
     .clear = fixed_clear,
     .add = fixed_add,
+    .prefetch = fixed_prefetch,
     .advance = fixed_advance,
     .fire_changed = fixed_fire_changed,
     .list = fixed_list,

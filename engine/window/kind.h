@@ -19,7 +19,8 @@ typedef struct {
     void (*init)(Windows *windows);
     void (*clear)(Windows *windows);
     void (*add)(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox);
-    void (*advance)(Windows *windows, Outbox *outbox); /* the watermark has just been raised */
+    void (*prefetch)(const Windows *windows, int depth); /* from depth 1 */
+    void (*advance)(Windows *windows, Outbox *outbox);   /* the watermark has just been raised */
     void (*fire_changed)(Windows *windows, Outbox *outbox);
     void (*close_partial)(Windows *windows, Outbox *outbox);
     void (*list)(Windows *windows, Outbox *outbox);

@@ -20,6 +20,8 @@ static Pane *pane_of(GTreeNode *node)
 
 Pane *panes_open(Windows *windows, Panes *panes, WindowRange range)
 {
+    if (panes->recent && compare_ranges(&panes->recent->windows, &range) == 0)
+        return panes->recent;
     if (!panes->tree)
         panes->tree = g_tree_new(compare_ranges);
     Pane *pane = g_tree_lookup(panes->tree, &range);
@@ -30,7 +32,7 @@ Pane *panes_open(Windows *windows, Panes *panes, WindowRange range)
         g_tree_insert(panes->tree, &pane->windows, pane);
         windows->bytes += PANE_BYTES;
     }
-    return pane;
+    return panes->recent = pane;
 }
 
 Pane *panes_from(const Panes *panes, int64_t first_window)
@@ -50,6 +52,8 @@ Pane *panes_last(const Panes *panes)
 
 void panes_drop_emptied(Windows *windows, Panes *panes, Pane *pane)
 {
+    if (panes->recent == pane)
+        panes->recent = NULL;
     g_tree_remove(panes->tree, &pane->windows);
     if (g_tree_nnodes(panes->tree) == 0)
         g_tree_unref(g_steal_pointer(&panes->tree));

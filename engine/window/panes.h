@@ -19,7 +19,8 @@ typedef struct {
 
 typedef struct {
     const PayloadType *type;
-    GTree *tree; /* of WindowRange to Pane; NULL while there is none */
+    GTree *tree;  /* of WindowRange to Pane; NULL while there is none */
+    Pane *recent; /* the one last opened, or NULL */
 } Panes;
 
 /* Makes the pane if there is none. It stays where it is until it is dropped. */

@@ -52,7 +52,7 @@ static const PayloadType QUEUE_PAYLOAD = {queue_size, queue_clear, queue_save, q
 
 void slices_init(Windows *windows, Slices *slices)
 {
-    slices->waiting = (Panes){&TALLY_PAYLOAD, NULL};
+    slices->waiting = (Panes){.type = &TALLY_PAYLOAD};
     table_init(windows, &slices->queues, &QUEUE_PAYLOAD);
 }
 

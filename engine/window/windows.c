@@ -1,6 +1,7 @@
 /* Chooses the kind of state for a shape, and does what is the same for all kinds.
  *
  * Saved as the format's version, the watermark, `changed`, `signalled`, and then the kind's own state. */
+#include "engine/base/block.h"
 #include "engine/window/grid.h"
 #include "engine/window/outbox.h"
 
@@ -81,6 +82,14 @@ void windows_add(Windows *windows, const WindowEvents *events, const uint32_t *r
     windows->changed |= count && !windows->rules->final_only;
     windows->kind->add(windows, events, rows, count, &outbox);
     outbox_close(&outbox);
+}
+
+void windows_prefetch(const Windows *windows, int depth)
+{
+    if (depth == 0)
+        prefetch_bytes(windows, FIXED_WINDOWS.size); /* the usual kind; asking would wait for the memory */
+    else if (windows->kind->prefetch)
+        windows->kind->prefetch(windows, depth);
 }
 
 static void run(Windows *windows, void (*operation)(Windows *, Outbox *), const WindowSink *sink, size_t wanted)

@@ -9,7 +9,8 @@
 #include "engine/event/zone.h"
 
 enum {
-    MAX_WINDOWS_PER_EVENT = 100000
+    MAX_WINDOWS_PER_EVENT = 100000,
+    WINDOWS_PREFETCH_DEPTHS = 3
 };
 
 typedef enum {
@@ -105,6 +106,9 @@ void windows_free(Windows *windows);
 /* Adds the listed rows, in order, under the current watermark. */
 void windows_add(Windows *windows, const WindowEvents *events, const uint32_t *rows, size_t count,
                  const WindowSink *sink);
+/* For a caller that adds a few events each to many Windows: starts to load what windows_add will read. Each depth, from
+ * 0, follows pointers that the one before has loaded. */
+void windows_prefetch(const Windows *windows, int depth);
 /* Raises the watermark, firing in order of window end. */
 void windows_advance(Windows *windows, Millis watermark, const WindowSink *sink);
 /* Fires each open window that changed since it last fired, and leaves it open. */
