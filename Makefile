@@ -8,6 +8,7 @@
 #   make soak     runs the long forms of tests/endurance, for about half an hour
 #   make lint     runs every static check, or those named in CHECKS; `make format` mends layout
 #   make fuzz     runs each tests/fuzz/NAME.c (or fuzz-NAME) for FUZZ_SECONDS
+#   make bench    prints the tables of docs/performance.md, or the sections named in ONLY
 #
 # SANITIZE=address,undefined or SANITIZE=thread builds and tests in a folder of its own.
 
@@ -89,6 +90,7 @@ $(BUILD)/tidemark: $(call objects,server/main.c) $(BUILD)/libtidemark.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(LDLIBS)
 
 include scripts/packaging/rules.mk
+include scripts/bench/rules.mk
 
 # ---- Tests ----
 
