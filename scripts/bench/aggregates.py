@@ -5,7 +5,9 @@ import re
 import statistics
 from collections.abc import Callable
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from cases import Case, compare
 from events import Events
@@ -37,7 +39,7 @@ def bidders(bids: list[Json]) -> float:
     return len({bid["bidder"] for bid in bids})
 
 
-def case(expression: str, reference: Callable[[list[Json]], float], tolerance: float = 1e-9, overlap: int = 1) -> Case:
+def case(expression: str, reference: Callable[[list[Json]], Any], tolerance: float = 1e-9, overlap: int = 1) -> Case:
     def check(service: Service, events: Events) -> None:
         expect_bids(service, events.count * overlap)
         wanted = re.compile(rb'.*"key":{"auction":%d}.*"end":"%s".*' % (AUCTION, END.encode()))
@@ -62,7 +64,7 @@ CASES = [
     ),
     case("first(ts)", lambda bids: min(bid["ts"] for bid in bids), 0),
     case("last(ts)", lambda bids: max(bid["ts"] for bid in bids), 0),
-    case("arg_max(id, price)", lambda bids: max(bids, key=lambda bid: bid["price"])["id"]),
+    case("arg_max(id, price)", lambda bids: max(bids, key=itemgetter("price"))["id"]),
     case("collect(bidder, 10)", lambda bids: min(len(bids), 10)),
     case("count_distinct(bidder)", bidders),
     case("approx_count_distinct(bidder)", bidders, 0.02),

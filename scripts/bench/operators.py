@@ -14,7 +14,7 @@ BOTH = "bids", "paid"  # which get the same events
 
 
 def joined(on: str, kind: str = "inner", **bounds: object) -> Json:
-    join = {"stream": "paid", "on": [on], "type": kind, **(bounds or {"within": ["-2s", "2s"]})}
+    join: Json = {"stream": "paid", "on": [on], "type": kind, **(bounds or {"within": ["-2s", "2s"]})}
     return query(join=join, key_by=["left.auction AS auction"], aggregates=totals("left.price"))
 
 

@@ -100,7 +100,7 @@ class Service:
     ) -> tuple[bytes, http.client.HTTPMessage]:
         connection = self.connect()
         try:
-            connection.request(method, path, body and json.dumps(body), {"Accept": accept})
+            connection.request(method, path, json.dumps(body) if body else None, {"Accept": accept})
             return read_reply(connection)
         finally:
             connection.close()

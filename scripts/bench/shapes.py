@@ -34,7 +34,7 @@ class Shape(NamedTuple):
     definition: Json = query()
     recode: Callable[[bytes], bytes] | None = None
     encoding: str = "identity"
-    count: int = 2_000_000
+    events: int = 2_000_000
     price_unit: float = 1
 
 
@@ -42,7 +42,7 @@ SHAPES = [
     Shape("ISO timestamps", "iso"),
     Shape("floats", "floats", price_unit=0.01),
     Shape("nested, with arrays", "nested", query(key_by=["item.auction"], aggregates=totals("offer.price"))),
-    Shape("2 KB events", "large", count=130_000),
+    Shape("2 KB events", "large", events=130_000),
     Shape("escapes", "escapes"),
     Shape("non-ASCII text", "unicode"),
     Shape("a new field order in every event", "shuffled"),
@@ -68,13 +68,13 @@ def cost_per_byte(settings: Settings, shape: Shape, events: Events) -> Cost:
 def run(settings: Settings) -> None:
     table("Shapes of input", "Input", "MB/s of JSON", "Time beside plain", "CPU beside plain", "Goal")
     plain = Shape("plain")
-    plain_events = generate(settings, plain.generated, settings.scaled(plain.count))
+    plain_events = generate(settings, plain.generated, settings.scaled(plain.events))
     base = cost_per_byte(settings, plain, plain_events)
     row(plain.name, f"{1e-6 / base.seconds:,.0f}", "1.0x", "1.0x", "")
     for shape in (each for each in SHAPES if settings.wants(each.name)):
         events = plain_events
         if shape.generated != plain.generated:
-            events = generate(settings, shape.generated, settings.scaled(shape.count))
+            events = generate(settings, shape.generated, settings.scaled(shape.events))
         cost = cost_per_byte(settings, shape, events.recoded(shape.recode, shape.encoding) if shape.recode else events)
         ratio = cost.seconds / base.seconds
         row(
