@@ -44,7 +44,10 @@ export function duration(millis) {
 export const parseTime = (text) => Date.parse(text ?? "");
 
 /** @param {string | null} time */
-export const ago = (time) => (time ? `${duration(Math.max(Date.now() - parseTime(time), 0))} ago` : "never");
+export function ago(time) {
+  const age = Date.now() - parseTime(time);
+  return !time ? "never" : age < 2 * SECOND ? "just now" : `${duration(age)} ago`;
+}
 
 /** @param {number} millis */
 export const date = (millis) => new Date(millis).toISOString().split("T")[0];

@@ -47,7 +47,7 @@ export class Rate {
   /** @param {number} total @returns {number | null} per second, once that can be told */
   measure(total) {
     const at = performance.now();
-    this.#readings = this.#readings.filter((reading) => reading.total <= total).slice(-5);
+    this.#readings = this.#readings.filter((reading) => reading.total <= total).slice(-8);
     this.#readings.push({ at, total });
     const oldest = this.#readings[0];
     return at - oldest.at < SECOND / 2 ? null : ((total - oldest.total) * SECOND) / (at - oldest.at);

@@ -3,6 +3,7 @@ import { messageOf } from "../app/api.js";
 import { fill, html } from "../app/dom.js";
 import { shorten, valueText } from "../app/format.js";
 import { button, field, note, select } from "../app/parts.js";
+import { definitionText } from "../query/summary.js";
 import { INPUT_GROUPS, readInput, writeInput } from "./inputs.js";
 
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Control */
@@ -97,7 +98,7 @@ export class Editor {
       slot.box.hidden = input.applies ? !input.applies(this.definition) : false;
       if (slot !== source) slot.control.value = readInput(input, this.definition);
     }
-    if (source !== this.#json) this.#json.control.value = JSON.stringify(this.definition, null, 2);
+    if (source !== this.#json) this.#json.control.value = definitionText(this.definition);
   }
 
   /** @param {Members} definition */

@@ -76,6 +76,7 @@ function settleWindow(definition) {
   const type = definition.window?.type;
   if (type) {
     definition.window = { type, ...NEW_WINDOWS[type] };
+    definition.time ??= "processing";
     definition.aggregates ??= { n: "count(*)" };
   }
   const ruledOut = type

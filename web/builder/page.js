@@ -98,7 +98,7 @@ class Builder {
       button(name, () => this.useTemplate(name, editor.definition), { class: "small" });
     return html(
       "form",
-      { class: "stack", onsubmit: (/** @type {Event} */ event) => this.#save(event) },
+      { class: "stack builder", onsubmit: (/** @type {Event} */ event) => this.#save(event) },
       existing
         ? pageHeading(
             `Edit ${existing}`,
@@ -124,13 +124,17 @@ class Builder {
         { class: "columns" },
         html("section", { class: "card" }, editor.form),
         html(
-          "section",
-          { class: "card" },
-          editor.json,
-          html("details", {}, html("summary", {}, "As a curl command"), this.#command),
+          "div",
+          { class: "stack" },
+          html(
+            "section",
+            { class: "card" },
+            editor.json,
+            html("details", {}, html("summary", {}, "As a curl command"), this.#command),
+          ),
+          card("Preview", null, this.#preview.element),
         ),
       ),
-      card("Preview", null, this.#preview.element),
       suggestions,
     );
   }

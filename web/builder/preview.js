@@ -15,7 +15,7 @@ export const runPreview = (query, samples) =>
 export class Preview {
   #remarks = html("div", { class: "stack" });
   /** @type {PagedTable<OpenWindow>} */
-  #table = new PagedTable(8);
+  #table = new PagedTable(5);
   element = html("div", { class: "stack" }, this.#remarks, this.#table.element);
 
   /** @param {string} title @param {string} text */

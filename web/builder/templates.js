@@ -38,7 +38,7 @@ const TEMPLATES = {
     having: "n > 100",
     emit: "changes",
   }),
-  Filter: ({ key, number }) => ({ where: `${number} > 100`, select: { key, value: number } }),
+  Filter: ({ timed, key, number }) => ({ time: timed.time, where: `${number} > 100`, select: { key, value: number } }),
 };
 
 export const TEMPLATE_NAMES = Object.keys(TEMPLATES);

@@ -1,7 +1,10 @@
 // Beside the timeline: why the next window has not fired, and what another delay would do.
 import { html } from "../app/dom.js";
-import { parseDuration, percent } from "../app/format.js";
+import { duration, moment, parseDuration, percent } from "../app/format.js";
 import { note } from "../app/parts.js";
+
+/** @param {string} length */
+const rough = (length) => (parseDuration(length) ? duration(parseDuration(length)) : "0s");
 
 /** @param {NonNullable<QueryStatus["lateness"]>} lateness @param {string} ownDelay */
 function delayAdvice({ p50, p99, max, advice }, ownDelay) {
@@ -16,31 +19,32 @@ function delayAdvice({ p50, p99, max, advice }, ownDelay) {
       html("td", {}, percent(share)),
     );
   return [
-    html("p", {}, `Half of the events are within ${p50} of their place, 99% within ${p99}, and all within ${max}.`),
+    html(
+      "p",
+      {},
+      `Half of the events are within ${rough(p50)} of their place, 99% within ${rough(p99)}, and all within ${rough(max)}.`,
+    ),
     html(
       "table",
       { class: "advice" },
-      html("caption", {}, `Behind the watermark, by delay (now ${ownDelay})`),
+      html("caption", {}, `The share that each delay would leave behind the watermark. It is now ${ownDelay}.`),
       html("tbody", {}, advice.map(row)),
     ),
   ];
 }
 
 /** @param {Query} query */
-export function advice({ status, watermark }) {
-  return [
-    html(
-      "section",
-      {},
-      html("h3", {}, "What it is waiting for"),
-      html("p", { class: "waiting" }, status.waiting_for ?? "Nothing."),
-    ),
-    watermark &&
-      html(
-        "section",
-        {},
-        html("h3", {}, "How far out of order"),
-        status.lateness ? delayAdvice(status.lateness, watermark.delay) : note("This is measured once events arrive."),
-      ),
+export const latenessAdvice = ({ status, watermark }) =>
+  watermark && [
+    html("h3", {}, "How far out of order"),
+    status.lateness ? delayAdvice(status.lateness, watermark.delay) : note("This is measured once events arrive."),
   ];
+
+/** The server's sentence, with its times written as the timeline writes them. @param {Query} query */
+export function waitingFor({ status }) {
+  const parts = (status.waiting_for ?? "Nothing.").split(/(\d{4}-\d\d-\d\dT[\d:.]+Z)/);
+  const words = parts.map((part, place) =>
+    place % 2 ? html("time", { datetime: part, title: part }, moment(part)) : part,
+  );
+  return [html("h3", {}, "What it is waiting for"), html("p", { class: "waiting" }, words)];
 }

@@ -15,20 +15,25 @@ const color = (name) => getComputedStyle(document.documentElement).getPropertyVa
 /** The outputs that are numbers. @param {Result[]} results */
 function measuresOf(results) {
   const numbers = results
-    .slice(-50)
+    .slice(0, 50)
     .flatMap(({ values }) => Object.keys(values ?? {}).filter((name) => typeof values?.[name] === "number"));
   return [...new Set(numbers)];
 }
 
-/** Largest first. @param {Result[]} results @param {string} measure @returns {Series[]} */
-function seriesOf(results, measure) {
+/** Largest first. @param {Result[]} results @param {string} measure @param {boolean} byKeys @returns {Series[]} */
+function seriesOf(results, measure, byKeys) {
   /** @type {Map<string, Series>} */
   const byKey = new Map();
   for (const { key, window, values, seq } of results) {
     const y = values?.[measure];
     if (typeof y !== "number") continue;
-    const id = JSON.stringify(key);
-    const series = byKey.get(id) ?? { id, label: shorten(keyText(key) || measure, 32), points: [], weight: 0 };
+    const id = byKeys ? JSON.stringify(key) : "";
+    const series = byKey.get(id) ?? {
+      id,
+      label: shorten((byKeys && keyText(key)) || measure, 32),
+      points: [],
+      weight: 0,
+    };
     series.points.push({ x: window ? parseTime(window.end) : seq, y });
     series.weight += Math.abs(y);
     byKey.set(id, series);
@@ -45,7 +50,7 @@ const valueAxis = () => ({ ...axis({ maxTicksLimit: 6, callback: compact }), beg
 
 /** @param {Series[]} series @param {string} measure */
 function bars(series, measure) {
-  const data = series.map(({ points }) => points.at(-1)?.y);
+  const data = series.map(({ points }) => points[0].y);
   return {
     type: "bar",
     data: {
@@ -86,6 +91,7 @@ function lines(series, { timed, joined }) {
   const title = (/** @type {Members[]} */ [{ parsed }]) =>
     timed ? `Window ending ${moment(new Date(parsed.x).toISOString())}` : `Result ${parsed.x}`;
   const legend = {
+    display: series.length > 1,
     position: "bottom",
     labels: { color: color("text"), usePointStyle: true, boxWidth: 7, boxHeight: 7, padding: 16 },
   };
@@ -109,7 +115,8 @@ export class ResultChart {
   #chart = null;
   /** @type {Result[]} */
   #results = [];
-  #joined = true;
+  /** Each session has times of its own, so they are drawn as one cloud of points. */
+  #areSessions = false;
 
   /** @param {AbortSignal} signal */
   constructor(signal) {
@@ -122,7 +129,7 @@ export class ResultChart {
   /** @param {Result[]} results @param {Query} query */
   show(results, query) {
     this.#results = results;
-    this.#joined = query.window?.type !== "session";
+    this.#areSessions = query.window?.type === "session";
     const measures = measuresOf(results);
     patch(
       this.picker,
@@ -136,11 +143,13 @@ export class ResultChart {
   #draw() {
     if (this.element.hidden) return;
     const measure = this.picker.value;
-    const all = seriesOf(this.#results, measure);
+    const all = seriesOf(this.#results, measure, !this.#areSessions);
     const { window } = this.#results[0];
     const overTime = all.some(({ points }) => points.length > 1);
     const shown = all.slice(0, overTime ? MOST_LINES : MOST_BARS);
-    const settings = overTime ? lines(shown, { timed: window !== null, joined: this.#joined }) : bars(shown, measure);
+    const settings = overTime
+      ? lines(shown, { timed: window !== null, joined: !this.#areSessions })
+      : bars(shown, measure);
     if (this.#chart?.config.type === settings.type) this.#update(settings);
     else {
       this.#chart?.destroy();
@@ -152,7 +161,7 @@ export class ResultChart {
       : overTime && (window ? "by the end of each window (UTC)" : "by result number");
     const which =
       shown.length < all.length && `, for the largest ${shown.length} of the ${count(all.length)} keys in the table`;
-    patch(this.#caption, note(measure, when && ` ${when}`, which));
+    patch(this.#caption, note(html("strong", {}, measure), when && ` ${when}`, which));
   }
 
   /** A line that the user has hidden stays hidden. @param {Members} settings */

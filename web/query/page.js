@@ -18,9 +18,9 @@ import {
 import { PagedTable, windowColumns } from "../app/table.js";
 import { demoControls, readsRunningDemo } from "../send/demo.js";
 import { downloadButton, queryActions } from "./actions.js";
-import { advice } from "./advice.js";
+import { latenessAdvice, waitingFor } from "./advice.js";
 import { ResultChart } from "./chart.js";
-import { definitionOf, lag, lateShare, shapeWords, stateBadge, streamsOf } from "./summary.js";
+import { definitionOf, definitionText, lag, lateShare, shapeWords, stateBadge, streamsOf } from "./summary.js";
 import { LATE_COLUMNS, newestFirst, noResults, portion, resultColumns } from "./tables.js";
 import { FeedTail, standing } from "./tail.js";
 import { drawTimeline } from "./timeline.js";
@@ -30,6 +30,9 @@ import { Webhooks } from "./webhooks.js";
 const KEPT_RESULTS = 5000;
 const KEPT_LATE = 200;
 const LISTED_WINDOWS = 1000;
+
+/** @param {QueryStatus} status */
+const lateEntries = ({ late, future, invalid }) => late + future + invalid;
 
 /** @param {Query} query */
 const subtitle = (query) => [
@@ -75,12 +78,14 @@ class QueryView {
   #subtitle = html("span");
   #facts = html("div", { class: "stack" });
   #picture = html("div", { class: "picture" });
+  #answer = html("div", { class: "answer" });
   #advice = html("div", { class: "aside" });
   #definition = html("div", { class: "stack" });
   #rate = new Rate();
   /** @type {Parameters<typeof timelineOf>[1]} */
-  #seen = { windows: [], results: [], late: [] };
-  #generation = 0;
+  #seen = { windows: [], results: [], late: [], isPartial: false };
+  /** Changes when the query is replaced, or deleted and made again. */
+  #identity = "";
 
   /** @param {Query} query @param {AbortSignal} signal */
   constructor(query, signal) {
@@ -113,6 +118,7 @@ class QueryView {
         "Event time",
         readsRunningDemo(query) && demoControls(),
         html("div", { class: "split" }, this.#picture, this.#advice),
+        this.#answer,
       ),
       html("div", { class: "charted" }, card("Chart", chart.picker, chart.element)),
       tabs({
@@ -133,19 +139,23 @@ class QueryView {
       get(`${path}/windows?limit=${LISTED_WINDOWS}`),
       this.webhooks.load(),
     ]);
+    const identity = query.generation + JSON.stringify(definitionOf(query));
+    if (identity !== this.#identity) for (const tail of [this.lateTail, this.resultTail]) tail.forget();
     await this.lateTail.advance();
     const grew = await this.resultTail.advance();
     if (signal.aborted) return;
     this.query = query;
-    if (grew || query.generation !== this.#generation) {
-      this.#generation = query.generation;
-      this.#seen.results = standing(this.resultTail.entries, query.generation);
+    if (grew || identity !== this.#identity) {
+      this.#identity = identity;
+      this.#seen.results = newestFirst(standing(this.resultTail.entries, query.generation));
       this.chart.show(this.#seen.results, query);
     }
-    Object.assign(this.#seen, { windows, late: this.lateTail.entries });
+    const lateOfThisGeneration = this.lateTail.entries.toReversed().slice(0, lateEntries(query.status));
+    Object.assign(this.#seen, { windows, late: lateOfThisGeneration, isPartial: windows.length === LISTED_WINDOWS });
     patch(this.#subtitle, subtitle(query));
     patch(this.#facts, facts(query.status, this.#rate.measure(query.status.events), webhooks));
-    patch(this.#advice, advice(query));
+    patch(this.#answer, waitingFor(query));
+    patch(this.#advice, latenessAdvice(query));
     this.#drawTimeline();
     this.#showTables();
   }
@@ -176,32 +186,32 @@ class QueryView {
     const { query, results, late, open } = this;
     const { status } = query;
     const seen = this.#seen;
-    const rows = newestFirst(seen.results);
+
     patch(
       results.caption,
       "A correction takes the place of the result that it supersedes. ",
       portion("newest", this.resultTail.entries.length, status.results),
     );
-    results.table.show(resultColumns(rows), rows, () => noResults(query));
+    results.table.show(resultColumns(seen.results), seen.results, () => noResults(query));
     patch(
       late.caption,
       "Events that no window took, as they were sent. ",
-      portion("newest", seen.late.length, status.late + status.future + status.invalid),
+      portion("newest", seen.late.length, lateEntries(status)),
     );
-    late.table.show(LATE_COLUMNS, seen.late.toReversed(), () =>
+    late.table.show(LATE_COLUMNS, seen.late, () =>
       emptyState("Nothing has been late", "An event that misses its window, or has no usable time, is kept here."),
     );
     patch(
       open.caption,
       "Their values so far. ",
-      seen.windows.length === LISTED_WINDOWS && portion("first", LISTED_WINDOWS, status.open_windows),
+      seen.isPartial && portion("first", LISTED_WINDOWS, status.open_windows),
     );
     open.table.show(windowColumns(seen.windows), seen.windows, () =>
       emptyState("No window is open", "A window opens with its first event."),
     );
     patch(
       this.#definition,
-      copyable(JSON.stringify(definitionOf(query), null, 2)),
+      copyable(definitionText(definitionOf(query))),
       note("To follow its results from a terminal:"),
       copyable(
         curlCommand({

@@ -36,6 +36,16 @@ export const summary = (query) => `${shapeWords(query)}, from ${streamsOf(query)
 export const definitionOf = (query) =>
   Object.fromEntries(Object.entries(query).filter(([name]) => !["status", "generation", "owner"].includes(name)));
 
+/** JSON with each short member on one line. @param {Members} definition */
+export function definitionText(definition) {
+  const members = Object.entries(definition).map(([name, value]) => {
+    const tall = JSON.stringify(value ?? null, null, 2);
+    const flat = tall.replace(/(,?)\n */g, (_, comma) => comma && ", ");
+    return `  ${JSON.stringify(name)}: ${flat.length < 56 ? flat : tall.replaceAll("\n", "\n  ")}`;
+  });
+  return `{\n${members.join(",\n")}\n}`;
+}
+
 /** @param {QueryStatus} status */
 export const stateBadge = ({ state }) =>
   ({ running: badge("Running", "good"), catching_up: badge("Catching up", "warn"), paused: badge("Paused", "bad") })[

@@ -1,5 +1,5 @@
 // The tables of a query's results, late events and open windows.
-import { count, duration, moment, parseTime, valueText } from "../app/format.js";
+import { count, duration, keyText, moment, parseTime, valueText } from "../app/format.js";
 import { badge, emptyState, linkButton, note } from "../app/parts.js";
 import { windowColumns } from "../app/table.js";
 import { streamsOf } from "./summary.js";
@@ -17,12 +17,20 @@ export const resultColumns = (results) => [
   { title: "Timing", kind: "number", cell: timing },
 ];
 
-/** A correction stays among its window's rows. @param {Result[]} results */
+const KEY_ORDER = new Intl.Collator("en", { numeric: true });
+
+/** Within a window rows go by rank or key, so that a correction lands where its result stood. @param {Result[]} results */
 export function newestFirst(results) {
-  const endOf = (/** @type {Result} */ result) => result.window?.end ?? "";
+  if (!results[0]?.window) return results.toReversed();
   return results
-    .toReversed()
-    .sort((left, right) => Number(endOf(right) > endOf(left)) - Number(endOf(right) < endOf(left)));
+    .map((result) => ({
+      result,
+      end: parseTime(result.window?.end),
+      rank: result.values?.rank,
+      key: keyText(result.key),
+    }))
+    .sort((left, right) => right.end - left.end || left.rank - right.rank || KEY_ORDER.compare(left.key, right.key))
+    .map(({ result }) => result);
 }
 
 /** @param {Query} query */

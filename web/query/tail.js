@@ -17,6 +17,11 @@ export class FeedTail {
     this.most = most;
   }
 
+  forget() {
+    this.entries = [];
+    this.#cursor = 0;
+  }
+
   /** @param {number} after @param {number} limit @returns {Promise<Entry[]>} */
   async #read(after, limit) {
     const page = await get(`${this.path}?after=${after}&limit=${limit}`).catch((error) => {

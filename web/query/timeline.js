@@ -15,20 +15,23 @@ import { note } from "../app/parts.js";
 const FLAG_HEIGHT = 22;
 const ROWS_TOP = 54;
 const ROW_HEIGHT = 32;
-const LETTER_WIDTH = 6.6;
+const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
+ruler.font = `bold 12px ${getComputedStyle(document.body).fontFamily}`;
+/** @param {string} text */
+const widthOf = (text) => ruler.measureText(text).width;
 
 /** @param {number} x @param {number} y @param {string} kind @param {string} text */
 const label = (x, y, kind, text) => svg("text", { x, y, class: kind }, text);
 /** @param {number} x1 @param {number} y1 @param {number} x2 @param {number} y2 @param {string} kind */
 const line = (x1, y1, x2, y2, kind) => svg("line", { x1, y1, x2, y2, class: kind });
 /** The first of the texts that has room. @param {number} width @param {string[]} texts */
-const fitting = (width, ...texts) => texts.find((text) => text.length * LETTER_WIDTH + 8 <= width) ?? "";
+const fitting = (width, ...texts) => texts.find((text) => widthOf(text) + 6 <= width) ?? "";
 /** @param {Scale} scale @param {number} y @param {string} kind @param {string} name */
 const rowName = ({ left }, y, kind, name) =>
   svg("text", { x: 0, y, class: `row-name ${kind}` }, shorten(name, Math.floor(left / 7.2)), svg("title", {}, name));
 
 /** What becomes of an event, by where its time falls. @param {Timeline} timeline @param {Scale} scale @param {number} bottom */
-function zones({ watermark, closedThrough, allowance }, { left, right, x }, bottom) {
+function zones({ watermark, closedThrough, allowance, perKey }, { left, right, x }, bottom) {
   const zone = (
     /** @type {number} */ from,
     /** @type {number} */ to,
@@ -46,18 +49,25 @@ function zones({ watermark, closedThrough, allowance }, { left, right, x }, bott
   ];
   if (Number.isNaN(watermark))
     return zone(left, right, "open", ["No watermark yet, so nothing can fire", "No watermark yet"]);
+  if (perKey)
+    return zone(left, right, "closed", [
+      "Each key has a watermark of its own, which fires its windows",
+      "A watermark for each key",
+    ]);
   const length = duration(allowance);
+  const between = allowance
+    ? [`Allowed lateness: ${length}`, `Lateness ${length}`, length]
+    : ["Waiting for matches", "Matching"];
   return [
-    zone(left, x(closedThrough), "closed", ["Closed: results are final", "Closed"]),
-    allowance > 0 &&
-      zone(x(closedThrough), x(watermark), "fired", [`Allowed lateness, ${length}`, `Lateness ${length}`, length]),
-    zone(x(watermark), right, "open", ["Ahead: events are on time", "On time"]),
+    zone(left, x(closedThrough), "closed", ["Windows that end here are closed", "Closed"]),
+    closedThrough < watermark && zone(x(closedThrough), x(watermark), "fired", between),
+    zone(x(watermark), right, "open", ["Events here are on time", "On time"]),
   ];
 }
 
 /** @param {Timeline} timeline @param {Scale} scale @param {number} laneHeight */
 function windowBars({ spans, nextEnd }, { x }, laneHeight) {
-  return spans.map(({ start, end, state, corrected, lane }) => {
+  return spans.map(({ start, end, key, state, corrected, lane }) => {
     const width = Math.max(x(end) - x(start) - 2, 2);
     const y = ROWS_TOP + lane * laneHeight;
     const isNext = end === nextEnd;
@@ -66,6 +76,7 @@ function windowBars({ spans, nextEnd }, { x }, laneHeight) {
       fired: corrected ? ["fired, corrected", "fired"] : ["fired, may change", "fired"],
       closed: corrected ? ["closed, corrected", "closed"] : ["closed"],
     }[state];
+    if (key) words.unshift(`${key}: ${words[0]}`);
     return svg(
       "g",
       { class: `window ${state}${isNext ? " next" : ""}` },
@@ -117,7 +128,7 @@ function lateMarks(late, { from }, scale, y) {
       {},
       `${clock(time)} from ${entry.source}: ${behind} behind the watermark when it arrived`,
     );
-    return time >= from && svg("circle", { cx: scale.x(time), cy: y - 4, r: 3.5, class: "late" }, title);
+    return time >= from && svg("circle", { cx: scale.x(time), cy: y - 5, r: 3.5, class: "late" }, title);
   };
   return svg(
     "g",
@@ -129,10 +140,10 @@ function lateMarks(late, { from }, scale, y) {
 }
 
 /** @param {Timeline} timeline @param {Scale} scale @param {number} bottom */
-function watermarkFlag({ watermark }, { right, x }, bottom) {
+function watermarkFlag({ watermark, perKey }, { right, x }, bottom) {
   if (Number.isNaN(watermark)) return null;
-  const text = `Watermark ${clock(watermark)}`;
-  const half = (text.length * LETTER_WIDTH + 20) / 2;
+  const text = `${perKey ? "Highest watermark" : "Watermark"} ${clock(watermark)}`;
+  const half = widthOf(text) / 2 + 10;
   const middle = Math.min(x(watermark), right - half);
   return svg(
     "g",
@@ -155,7 +166,7 @@ function timeAxis({ from, to }, { left, right, x }, y) {
 }
 
 /** @param {Timeline} timeline */
-function legend({ tracks, delay, late, hiddenSpans, hiddenSources, to }) {
+function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, to }) {
   const item = (/** @type {string} */ kind, /** @type {string} */ text) =>
     html("li", {}, html("span", { class: `swatch ${kind}` }), text);
   return [
@@ -168,6 +179,7 @@ function legend({ tracks, delay, late, hiddenSpans, hiddenSources, to }) {
     ),
     note(
       `A window fires when the watermark passes its end. Times are UTC, on ${date(to)}.`,
+      isPartial && " So many windows are open that these are a sample.",
       hiddenSpans > 0 && ` Not drawn: ${plural(hiddenSpans, "overlapping window")}.`,
       hiddenSources > 0 && ` Not drawn: ${plural(hiddenSources, "faster or idle source")}.`,
     ),

@@ -1,5 +1,5 @@
 // What the event-time timeline shows, worked out from a query's replies. A time that is not known is NaN.
-import { parseDuration, parseTime, SECOND } from "../app/format.js";
+import { keyText, parseDuration, parseTime, SECOND } from "../app/format.js";
 import { streamsOf } from "./summary.js";
 
 const MOST_LANES = 6;
@@ -12,16 +12,29 @@ const MOST_SOURCES = 6;
  * @property {number} end
  * @property {"open" | "fired" | "closed"} state
  * @property {boolean} corrected
+ * @property {string} key of a session, whose times are its own
  * @property {number} lane
  *
  * @typedef {{name: string, watermark: number, role: "slowest" | "holding" | "idle" | "silent" | "ahead"}} Track
  * @typedef {NonNullable<ReturnType<typeof timelineOf>>} Timeline
  */
 
-/** @param {Query} query @param {(OpenWindow | Result)[]} entries */
-function spansOf({ status }, entries) {
-  const watermark = parseTime(status.watermark);
-  const closedThrough = parseTime(status.closed_through);
+/** @param {Query} query */
+const hasKeyWatermarks = (query) => query.watermark?.scope === "key";
+
+/** @param {Query} query @param {OpenWindow | Result} entry @param {number} end @returns {Span["state"]} */
+function stateOf(query, entry, end) {
+  if (hasKeyWatermarks(query)) return "seq" in entry ? "closed" : "open";
+  const closedThrough = parseTime(query.status.closed_through);
+  return end <= closedThrough
+    ? "closed"
+    : end <= closedThrough + parseDuration(query.allowed_lateness)
+      ? "fired"
+      : "open";
+}
+
+/** @param {Query} query @param {(OpenWindow | Result)[]} entries the first of a span decides its state */
+function spansOf(query, entries) {
   /** @type {Map<string, Span>} */
   const spans = new Map();
   for (const entry of entries) {
@@ -29,9 +42,9 @@ function spansOf({ status }, entries) {
     const id = entry.window.start + entry.window.end;
     let span = spans.get(id);
     if (!span) {
-      const end = parseTime(entry.window.end);
-      const state = end <= closedThrough ? "closed" : end - 1 <= watermark ? "fired" : "open";
-      spans.set(id, (span = { start: parseTime(entry.window.start), end, state, corrected: false, lane: 0 }));
+      const [start, end] = [entry.window.start, entry.window.end].map(parseTime);
+      const key = query.window?.type === "session" ? keyText(entry.key) : "";
+      spans.set(id, (span = { start, end, key, state: stateOf(query, entry, end), corrected: false, lane: 0 }));
     }
     span.corrected ||= "timing" in entry && entry.timing === "late";
   }
@@ -57,7 +70,7 @@ function placeInLanes(spans, window, anchor) {
 
 /** The slowest few, in order of name. @param {Query} query @returns {Track[]} */
 function tracksOf(query) {
-  if (!query.watermark || query.watermark.scope === "key") return [];
+  if (!query.watermark || hasKeyWatermarks(query)) return [];
   const rank = (/** @type {SourceStatus} */ source) =>
     source.watermark ? parseTime(source.watermark) : -Number.MAX_VALUE;
   const slowestFirst = query.status.sources.toSorted(
@@ -75,11 +88,12 @@ function tracksOf(query) {
 
 /**
  * Null while nothing has a place in time.
- * @param {Query} query @param {{windows: OpenWindow[], results: Result[], late: LateEntry[]}} seen
+ * @param {Query} query @param {{windows: OpenWindow[], results: Result[], late: LateEntry[], isPartial: boolean}} seen
+ *   `isPartial` when more windows are open than these
  */
-export function timelineOf(query, { windows, results, late }) {
+export function timelineOf(query, { windows, results, late, isPartial }) {
   const window = query.window ?? {};
-  const spans = spansOf(query, [...results, ...windows]);
+  const spans = spansOf(query, [...windows, ...results]);
   const tracks = tracksOf(query);
   const watermark = parseTime(query.status.watermark);
   const nextEnd = spans.reduce((least, { state, end }) => (state === "open" ? Math.min(least, end) : least), Infinity);
@@ -102,7 +116,9 @@ export function timelineOf(query, { windows, results, late }) {
     watermark,
     delay,
     allowance,
-    nextEnd,
+    isPartial,
+    perKey: hasKeyWatermarks(query),
+    nextEnd: isPartial || hasKeyWatermarks(query) ? NaN : nextEnd,
     closedThrough: query.status.closed_through ? parseTime(query.status.closed_through) : watermark,
     spans: placed,
     tracks,

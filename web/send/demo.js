@@ -76,7 +76,9 @@ export async function resumeDemo() {
   isSending = true;
   for (let sent = Date.now() - SECOND, settings; (settings = demoSettings()); await sleep(SECOND)) {
     const now = Date.now();
-    await sendClicks(Math.max(sent, now - HISTORY), now, settings).catch((error) => {
+    // A browser wakes a hidden tab rarely. Without the hold, the first source to catch up would make the others late.
+    const hasSlept = now - sent > 10 * SECOND;
+    await sendClicks(Math.max(sent, now - HISTORY), now, settings, hasSlept).catch((error) => {
       if (error instanceof ApiError && error.passes) return;
       stopDemo();
       toast(`The demo has stopped. ${messageOf(error)}`);
@@ -96,7 +98,8 @@ export async function startDemo() {
   }
   if (isNew) {
     const recent = Date.now() - 20 * SECOND;
-    await sendClicks(recent - HISTORY, recent, settings, true);
+    const start = Math.floor((recent - HISTORY) / MINUTE) * MINUTE + SOURCE_LAGS.mobile;
+    await sendClicks(start, recent, { ...settings, disorder: 0 }, true);
     for (let time = recent; time < Date.now() - 2 * SECOND; time += 2 * SECOND)
       await sendClicks(time, time + 2 * SECOND, settings);
   }
