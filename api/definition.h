@@ -7,7 +7,7 @@ enum {
     MAX_DEFINITION_BYTES = 256 * 1024
 };
 
-/* Reads, checks and compiles a definition. The `status` and `generation` that a GET adds are ignored. */
+/* Reads, checks and compiles a definition. What a GET adds, such as `status`, is ignored. */
 Plan *definition_compile(Bytes text, Error *error);
 /* The same for one that need not give its name or stream, as with PUT, a preview or an offline run. Each default may
  * be NULL, which makes the field required. */

@@ -14,7 +14,7 @@ static const struct {
 } LAYOUT[] = {
     {"", WORDS("name", "stream", "start", "time", "watermark", "allowed_lateness", "dedupe", "join", "where", "key_by",
                "window", "aggregates", "select", "having", "top", "trigger", "emit", "into", "retention", "status",
-               "generation")},
+               "generation", "owner", "journal")},
     {"window", WORDS("type", "size", "slide", "step", "offset", "zone", "fill", "gap", "gap_by", "max_size")},
     {"time", WORDS("field", "unit", "format", "zone")},
     {"watermark", WORDS("delay", "advance", "field", "sources", "idle_timeout", "quiet_after", "max_future", "scope")},

@@ -13,6 +13,8 @@ Millis steady_now(void)
 
 void exchange_free(Exchange *exchange)
 {
+    if (exchange->escort.end)
+        exchange->escort.end(exchange);
     buffer_free(&exchange->request.body);
     buffer_free(&exchange->reply.body);
     arena_free(&exchange->memory);
@@ -130,6 +132,7 @@ static const struct {
     {410, ERROR_GONE, "Gone", NULL},
     {413, ERROR_TOO_LARGE, "Content Too Large", NULL},
     {415, ERROR_NONE, "Unsupported Media Type", NULL},
+    {421, ERROR_NONE, "Misdirected Request", NULL},
     {422, ERROR_KEY_REUSED, "Unprocessable Content", NULL},
     {429, ERROR_BUSY, "Too Many Requests", "1"},
     {503, ERROR_UNAVAILABLE, "Service Unavailable", "1"},

@@ -12,6 +12,7 @@
 
 #include "engine/runtime/runtime.h"
 
+typedef struct Cluster Cluster;
 typedef struct Exchange Exchange;
 typedef struct Route Route;
 typedef struct WebhookSender WebhookSender;
@@ -22,6 +23,12 @@ typedef struct {
     WebhookSender *webhooks;
     uint64_t max_body;
     void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2))); /* one line for the operator */
+
+    /* In a cluster, a request starts with a service that has no runtime, whose `dispatch` finds it its journal's. */
+    void (*dispatch)(Exchange *exchange);
+    Cluster *cluster;
+    const char *owner; /* the node that runs the journal; NULL outside a cluster */
+    int journal;
 } Service;
 
 enum {
@@ -41,6 +48,7 @@ typedef struct {
     const char *captures[MAX_CAPTURES];     /* the pattern's {parts} in order, decoded */
     const char *parameters[MAX_PARAMETERS]; /* decoded, in the order of the route's list */
     Buffer body;                            /* decompressed by the time that a handler sees it */
+    bool inflated; /* the body no longer has its Content-Encoding */
 } Request;
 
 typedef void (*Step)(Exchange *exchange);
@@ -72,6 +80,12 @@ typedef struct {
     void (*wake)(Exchange *exchange);
 } Transport;
 
+/* Whoever stands between the transport and the handler, as a cluster does. */
+typedef struct {
+    void *state;
+    Step end; /* runs when the exchange is freed; may be NULL */
+} Escort;
+
 struct Exchange {
     const Transport *transport;
     const Service *service;
@@ -81,6 +95,7 @@ struct Exchange {
     bool waiting;
     Wait wait;
     WaitEnd wait_end; /* of the last wait */
+    Escort escort;
     void *state;      /* the handler's own, in `memory` */
     Arena memory;     /* lasts until the reply has been sent */
 };

@@ -14,6 +14,8 @@ void get_dashboard_file(Exchange *exchange);
 
 /* health.c */
 void get_health(Exchange *exchange);
+void reply_healthy(Exchange *exchange, bool disk_full);
+void get_cluster(Exchange *exchange);
 
 /* metrics.c */
 void get_metrics(Exchange *exchange);
@@ -22,6 +24,8 @@ void get_metrics(Exchange *exchange);
 void get_openapi(Exchange *exchange);
 
 /* queries.c */
+/* What a POST or a PUT would define. */
+Plan *requested_plan(const Exchange *exchange, Error *error);
 void list_queries(Exchange *exchange);
 void post_query(Exchange *exchange);
 void get_query(Exchange *exchange);
@@ -44,6 +48,7 @@ void post_flush(Exchange *exchange);
 void post_fire(Exchange *exchange);
 
 /* preview.c */
+Plan *previewed_plan(Exchange *exchange, Error *error);
 void post_preview(Exchange *exchange);
 
 /* webhooks.c */

@@ -126,7 +126,8 @@ void post_events(Exchange *exchange)
 
 void note_refused_events(Exchange *exchange, const Error *cause)
 {
-    runtime_note_refusal(exchange->service->runtime, exchange->request.captures[0], cause);
+    if (exchange->service->runtime)
+        runtime_note_refusal(exchange->service->runtime, exchange->request.captures[0], cause);
 }
 
 /* ---- Watermarks and signals ---- */

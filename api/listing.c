@@ -67,3 +67,11 @@ bool reply_item(Exchange *exchange, unsigned status, const char *name, ItemWrite
     reply_error(exchange, &error);
     return false;
 }
+
+void json_put_placement(Buffer *out, const Service *service)
+{
+    if (!service->owner)
+        return;
+    json_put_text(out, "owner", service->owner);
+    json_put_count(out, "journal", (uint64_t)service->journal);
+}

@@ -11,3 +11,5 @@ typedef bool (*ItemWriter)(const Service *service, const char *name, Buffer *out
 void reply_listing(Exchange *exchange, const char *member, TextList names, ItemWriter write);
 /* One of them by itself. Returns false if the reply is an error. */
 bool reply_item(Exchange *exchange, unsigned status, const char *name, ItemWriter write);
+/* In a cluster, an item's `owner` and `journal`. */
+void json_put_placement(Buffer *out, const Service *service);

@@ -4,9 +4,14 @@
 
 #include <glib.h>
 
+Plan *offline_compile(Bytes definition, Error *error)
+{
+    return definition_compile_with(definition, "query", "events", error);
+}
+
 bool offline_open(Offline *offline, Bytes definition, EntrySink sink, Error *error)
 {
-    *offline = (Offline){.plan = definition_compile_with(definition, "query", "events", error), .sink = sink};
+    *offline = (Offline){.plan = offline_compile(definition, error), .sink = sink};
     if (offline->plan)
         offline->query = query_new(offline->plan, 1, (const uint64_t[FEED_COUNT]){1, 1});
     return offline->plan != NULL;

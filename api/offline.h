@@ -20,6 +20,7 @@ typedef struct {
 } Offline;
 
 /* The definition need not give its name or stream. */
+Plan *offline_compile(Bytes definition, Error *error);
 bool offline_open(Offline *offline, Bytes definition, EntrySink sink, Error *error);
 void offline_close(Offline *offline);
 

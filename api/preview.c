@@ -226,6 +226,12 @@ static bool read_request(Buffer *body, Bytes *parts, Error *error)
                     error_set(error, ERROR_INVALID, "Send one object with the definition as its \"query\"."));
 }
 
+Plan *previewed_plan(Exchange *exchange, Error *error)
+{
+    Bytes parts[2] = {0};
+    return read_request(&exchange->request.body, parts, error) ? offline_compile(parts[0], error) : NULL;
+}
+
 static bool run_preview(Preview *preview, Exchange *exchange, Error *error)
 {
     Bytes parts[2] = {0};

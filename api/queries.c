@@ -15,6 +15,7 @@ static bool write_query(const Service *service, const char *name, Buffer *out, E
         /* The definition's object, left open. */
         buffer_append(out, view.definition, strlen(view.definition) - 1);
         json_put_count(out, "generation", view.generation);
+        json_put_placement(out, service);
         json_put_status(out, &view);
         json_close_object(out);
     }
@@ -32,13 +33,30 @@ void get_query(Exchange *exchange)
     reply_item(exchange, 200, exchange->request.captures[0], write_query);
 }
 
-/* Takes over the plan. */
-static void define(Exchange *exchange, Plan *plan, bool replace)
+Plan *requested_plan(const Exchange *exchange, Error *error)
 {
+    const char *name = exchange->request.captures[0];
+    Plan *plan = definition_compile_with(buffer_bytes(&exchange->request.body), name, NULL, error);
+    if (!plan || !name || strcmp(plan_spec(plan)->name, name) == 0)
+        return plan;
+    error_set(error, ERROR_INVALID, "The URL names the query \"%s\" and the body \"%s\". Make them agree.", name,
+              plan_spec(plan)->name);
+    error_point_at(error, "/name");
+    plan_free(plan);
+    return NULL;
+}
+
+static void define(Exchange *exchange, bool replace)
+{
+    Error error;
+    Plan *plan = requested_plan(exchange, &error);
+    if (!plan) {
+        reply_error(exchange, &error);
+        return;
+    }
     const Service *service = exchange->service;
     const char *name = arena_copy(&exchange->memory, bytes_of(plan_spec(plan)->name));
     Defined defined;
-    Error error;
     if (!runtime_define_query(service->runtime, plan, replace, &defined, &error)) {
         reply_error(exchange, &error);
         return;
@@ -51,30 +69,12 @@ static void define(Exchange *exchange, Plan *plan, bool replace)
 
 void post_query(Exchange *exchange)
 {
-    Error error;
-    Plan *plan = definition_compile(buffer_bytes(&exchange->request.body), &error);
-    if (plan)
-        define(exchange, plan, false);
-    else
-        reply_error(exchange, &error);
+    define(exchange, false);
 }
 
 void put_query(Exchange *exchange)
 {
-    const char *name = exchange->request.captures[0];
-    Error error;
-    Plan *plan = definition_compile_with(buffer_bytes(&exchange->request.body), name, NULL, &error);
-    if (plan && strcmp(plan_spec(plan)->name, name) == 0) {
-        define(exchange, plan, true);
-        return;
-    }
-    if (plan) {
-        error_set(&error, ERROR_INVALID, "The URL names the query \"%s\" and the body \"%s\". Make them agree.", name,
-                  plan_spec(plan)->name);
-        error_point_at(&error, "/name");
-        plan_free(plan);
-    }
-    reply_error(exchange, &error);
+    define(exchange, true);
 }
 
 void delete_query(Exchange *exchange)

@@ -35,6 +35,7 @@ static const Route routes[] = {
     {"POST", "/v1/streams/{stream}/watermark", post_watermark, .right = RIGHT_MANAGE, .parameters = {"source"}},
 
     {"POST", "/v1/preview", post_preview, .right = RIGHT_READ, .body = BODY_EVENTS},
+    {"GET", "/v1/cluster", get_cluster, .right = RIGHT_READ},
 
     {"GET", "/metrics", get_metrics, .right = RIGHT_READ},
     {"GET", "/openapi.json", get_openapi, .right = RIGHT_READ},

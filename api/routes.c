@@ -255,25 +255,25 @@ bool route_refuse_as_too_large(Exchange *exchange)
     return route_refuse(exchange, &cause);
 }
 
-static bool decompress(Exchange *exchange)
+bool route_inflate(Exchange *exchange)
 {
     const char *name = request_header(exchange, "Content-Encoding");
     Buffer *body = &exchange->request.body;
     Encoding encoding;
-    if (is_plain(name) || body->length == 0 || !read_encoding(name, &encoding))
+    if (is_plain(name) || body->length == 0 || exchange->request.inflated || !read_encoding(name, &encoding))
         return true;
     Buffer compressed = *body;
     *body = (Buffer){0};
     Error cause;
-    bool inflated = inflate_body(encoding, buffer_bytes(&compressed), route_body_limit(exchange), body, &cause);
+    exchange->request.inflated = inflate_body(encoding, buffer_bytes(&compressed), route_body_limit(exchange), body, &cause);
     buffer_free(&compressed);
-    if (inflated)
+    if (exchange->request.inflated)
         return true;
     return cause.kind == ERROR_TOO_LARGE ? route_refuse_as_too_large(exchange) : route_refuse(exchange, &cause);
 }
 
 void route_dispatch(Exchange *exchange)
 {
-    if (decompress(exchange))
+    if (route_inflate(exchange))
         exchange->route->handler(exchange);
 }

@@ -41,5 +41,7 @@ uint64_t route_body_limit(const Exchange *exchange);
 /* Replies with the error, and returns false. */
 bool route_refuse(Exchange *exchange, const Error *cause);
 bool route_refuse_as_too_large(Exchange *exchange);
+/* Decompresses the body, once. */
+bool route_inflate(Exchange *exchange);
 /* Decompresses the body and runs the handler. */
 void route_dispatch(Exchange *exchange);

@@ -23,10 +23,11 @@ static void put_sources(Buffer *out, const StreamView *view)
     json_close_array(out);
 }
 
-static void put_stream_view(Buffer *out, const StreamView *view)
+static void put_stream_view(Buffer *out, const Service *service, const StreamView *view)
 {
     json_open_object(out, NULL);
     json_put_text(out, "name", view->name);
+    json_put_placement(out, service);
     json_put_count(out, "batches", view->batches);
     json_put_count(out, "events", view->events);
     json_put_count(out, "duplicates", view->duplicates);
@@ -51,7 +52,7 @@ static bool write_stream(const Service *service, const char *name, Buffer *out, 
     StreamView view;
     bool found = runtime_view_stream(service->runtime, name, &memory, &view, error);
     if (found)
-        put_stream_view(out, &view);
+        put_stream_view(out, service, &view);
     arena_free(&memory);
     return found;
 }

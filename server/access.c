@@ -167,8 +167,7 @@ void access_add_cors_headers(const Access *access, Exchange *exchange)
 
 /* ---- Tokens ---- */
 
-/* Its time depends on the length of what was offered, and not on how much of it is right. */
-static bool is_token(Bytes offered, const char *token)
+bool is_token(Bytes offered, const char *token)
 {
     size_t length = strlen(token);
     volatile size_t difference = offered.length ^ length;

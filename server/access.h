@@ -18,6 +18,9 @@ bool access_init(Access *access, const Options *options, bool listens_on_loopbac
 bool access_load_token(Access *access, const char *folder, Error *error);
 void access_free(Access *access);
 
+/* Its time depends on the length of what was offered, and not on how much of it is right. The token is not empty. */
+bool is_token(Bytes offered, const char *token);
+
 /* The next two return false once they have filled in the reply. */
 
 /* Judges the site that a request is for and the one that it comes from, and answers a CORS preflight. */

@@ -220,10 +220,11 @@ static enum MHD_Result answer(Call *call)
     if (call->phase == CALL_ANSWERING)
         return carry_on(call) ? send_reply(call) : MHD_YES;
     if (call->phase == CALL_RECEIVING)
-        route_dispatch(exchange);
+        exchange->service->dispatch(exchange);
     call->phase = CALL_ANSWERING;
     worker_count_owed(call->visit.worker, +1);
-    release_budget(call);
+    if (!exchange->request.body.data)
+        release_budget(call);
     if (!exchange->waiting)
         return send_reply(call);
     worker_park(&call->visit);

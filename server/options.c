@@ -2,6 +2,7 @@
 
 #include "engine/base/name.h"
 #include "engine/base/size.h"
+#include "server/cluster/map.h"
 
 #include <getopt.h>
 #include <glib.h>
@@ -62,6 +63,25 @@ static const Option table[] = {
      .help = "A private or link-local range that webhooks may reach, such as 10.0.0.0/8. May be repeated."},
     {"webhook-ca", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(webhook_ca),
      .help = "Authorities that webhooks trust beside the system's, in PEM."},
+    {"cluster", "URLS", COMMAND_SERVE, OPTION_TEXT, AT(cluster),
+     .help = "Be a node of the cluster in these NATS brokers, such as nats://a,nats://b,nats://c. --data is not used."},
+    {"node-name", "NAME", COMMAND_SERVE, OPTION_TEXT, AT(node_name),
+     .help = "This node's name, unique in the cluster. Default: its advertised address."},
+    {"advertise", "HOST[:PORT]", COMMAND_SERVE, OPTION_TEXT, AT(advertise),
+     .help = "Where other nodes reach this one. Default: --listen, with the machine's name in place of 0.0.0.0."},
+    {"journals", "N", COMMAND_SERVE, OPTION_COUNT, AT(journals), .most = MAX_JOURNALS,
+     .help = "How many journals a new cluster gets, for good. Default: 12."},
+    {"replicas", "N", COMMAND_SERVE, OPTION_COUNT, AT(replicas), .most = 5,
+     .help = "How many brokers hold each journal of a new cluster. Default: 3."},
+    {"max-journal", "SIZE", COMMAND_SERVE, OPTION_SIZE, AT(max_journal),
+     .help = "The size of one journal in the brokers past which writes get 507. Default: no limit."},
+    {"nats-creds", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(nats_creds),
+     .help = "A NATS credentials file. A password or a token goes in the URLs instead."},
+    {"nats-ca", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(nats_ca),
+     .help = "Reach the brokers over TLS, and trust these authorities, in PEM."},
+    {"nats-cert", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(nats_cert),
+     .help = "A client certificate for the brokers, in PEM."},
+    {"nats-key", "FILE", COMMAND_SERVE, OPTION_TEXT, AT(nats_key), .help = "That certificate's private key, in PEM."},
 
     {"url", "URL", COMMAND_SEND, OPTION_TEXT, AT(url), .preset = "http://127.0.0.1:7171", .help = "The server."},
     {"source", "NAME", COMMAND_SEND, OPTION_TEXT, AT(source), .preset = "default",

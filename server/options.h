@@ -30,6 +30,9 @@ typedef struct {
     const char *tls_cert, *tls_key;
     TextList webhook_allow;
     const char *webhook_ca;
+    const char *cluster, *node_name, *advertise;
+    uint64_t journals, replicas, max_journal;
+    const char *nats_creds, *nats_ca, *nats_cert, *nats_key;
 
     bool ordered;
     uint64_t batch_size;

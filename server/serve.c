@@ -6,6 +6,7 @@
 #include "api/definition.h"
 #include "api/version.h"
 #include "engine/store/folder_store.h"
+#include "server/cluster/cluster.h"
 #include "server/http.h"
 #include "server/log.h"
 #include "server/memory.h"
@@ -25,6 +26,7 @@ typedef struct {
     Access access;
     WebhookOptions webhook_options;
     Service service;
+    Cluster *cluster; /* or NULL, and then the service has the runtime */
     HttpServer *http;
     bool stopping;
     atomic_bool failed;
@@ -49,7 +51,8 @@ static gboolean on_signal(void *context)
 static gboolean keep_house(void *context)
 {
     Server *server = context;
-    bool disk_full = runtime_stats(server->service.runtime).disk_full;
+    bool disk_full =
+        server->cluster ? cluster_is_full(server->cluster) : runtime_stats(server->service.runtime).disk_full;
     if (disk_full && !server->disk_was_full)
         log_warning("the disk is full: writes are refused until there is room");
     else if (!disk_full && server->disk_was_full)
@@ -65,52 +68,71 @@ static size_t thread_count(const Options *options)
     return options->threads ? options->threads : g_get_num_processors();
 }
 
-static bool open_runtime(Server *server, Error *error)
+static RuntimeOptions runtime_options(const Options *options)
 {
-    const Options *options = server->options;
-    Store *store = folder_store_open(disk_real(), options->data, error);
-    if (!store)
-        return false;
-    RuntimeOptions settings = {
+    return (RuntimeOptions){
         .compile = definition_compile,
         .threads = thread_count(options),
         .max_state = options->max_state ? options->max_state : memory_available() / 2,
         .max_keys = options->max_keys,
         .max_pending = options->max_pending,
-        .failed = on_store_failed,
-        .context = server,
     };
-    server->service.runtime = runtime_open(store, &settings, error);
-    return server->service.runtime != NULL;
+}
+
+static bool open_folder(Server *server, Error *error)
+{
+    const Options *options = server->options;
+    RuntimeOptions settings = runtime_options(options);
+    settings.failed = on_store_failed;
+    settings.context = server;
+    Store *store = folder_store_open(disk_real(), options->data, error);
+    Runtime *runtime = server->service.runtime = store ? runtime_open(store, &settings, error) : NULL;
+    if (!runtime || !access_load_token(&server->access, options->data, error))
+        return false;
+    RuntimeStats stats = runtime_stats(runtime);
+    log_info("tidemark " TIDEMARK_VERSION " found %" G_GUINT64_FORMAT " streams and %" G_GUINT64_FORMAT
+             " queries in %s",
+             stats.streams, stats.queries, options->data);
+    server->service.webhooks = webhook_sender_start(runtime, &server->webhook_options, error);
+    return server->service.webhooks != NULL;
+}
+
+static bool become_node(Server *server, Error *error)
+{
+    log_info("tidemark " TIDEMARK_VERSION " is starting as a node of a cluster");
+    RuntimeOptions settings = runtime_options(server->options);
+    server->cluster = cluster_new(server->options, &settings, &server->webhook_options, &server->service, error);
+    return server->cluster != NULL;
 }
 
 static bool start(Server *server, Error *error)
 {
     const Options *options = server->options;
-    server->service.max_body = options->max_body;
-    server->service.log = log_info;
-    if (!open_runtime(server, error) || !access_load_token(&server->access, options->data, error))
-        return false;
-    server->service.webhooks = webhook_sender_start(server->service.runtime, &server->webhook_options, error);
-    if (!server->service.webhooks)
+    server->service = (Service){.max_body = options->max_body, .log = log_info, .dispatch = route_dispatch};
+    if (options->cluster ? !become_node(server, error) : !open_folder(server, error))
         return false;
     server->http =
         http_start(options, thread_count(options), &server->address, &server->access, &server->service, error);
-    return server->http != NULL;
+    return server->http && (!server->cluster || cluster_join(server->cluster, http_url(server->http), error));
 }
 
-static void run(Server *server)
+static bool has_failed(const Server *server)
 {
-    RuntimeStats stats = runtime_stats(server->service.runtime);
-    log_info("tidemark " TIDEMARK_VERSION " found %" G_GUINT64_FORMAT " streams and %" G_GUINT64_FORMAT
-             " queries in %s",
-             stats.streams, stats.queries, server->options->data);
+    return server->cluster ? cluster_has_failed(server->cluster) : server->failed;
+}
+
+/* Returns false if it ended by a failure. */
+static bool run(Server *server)
+{
     log_info("listening on %s", http_url(server->http));
     guint housekeeping = g_timeout_add_seconds(HOUSEKEEPING_SECONDS, keep_house, server);
-    while (!server->stopping && !server->failed)
+    while (!server->stopping && !has_failed(server))
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(housekeeping);
     log_info("stopping, once what was accepted is done");
+    while (server->cluster && !cluster_leave(server->cluster))
+        g_main_context_iteration(NULL, TRUE);
+    return !has_failed(server);
 }
 
 /* Stops whatever has been started. Everything that a request may wait for ends before the requests do. */
@@ -128,6 +150,8 @@ static void stop(Server *server)
         webhook_sender_free(server->service.webhooks);
     if (server->service.runtime)
         runtime_close(server->service.runtime);
+    if (server->cluster)
+        cluster_free(server->cluster);
     if (server->http)
         http_free(server->http);
 }
@@ -138,6 +162,7 @@ static bool check_options(Server *server, Error *error)
            access_init(&server->access, server->options, address_is_loopback(&server->address), error) &&
            webhook_options_init(&server->webhook_options, server->options, address_is_loopback(&server->address),
                                 error) &&
+           cluster_check_options(server->options, server->access.needs_token, error) &&
            http_check_options(server->options, error);
 }
 
@@ -157,13 +182,12 @@ int serve(const Options *options)
     g_unix_signal_add(SIGINT, on_signal, &server);
 
     bool started = start(&server, &error);
-    if (started)
-        run(&server);
-    else
+    bool ran_well = started && run(&server);
+    if (!started)
         complain("%s", error.detail);
     stop(&server);
     access_free(&server.access);
-    if (!started || server.failed)
+    if (!ran_well || server.failed)
         return EXIT_FAILURE;
     log_info("stopped");
     return EXIT_SUCCESS;

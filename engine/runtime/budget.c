@@ -65,6 +65,15 @@ void budget_resume_what_fits(Runtime *runtime)
     }
 }
 
+void runtime_set_limits(Runtime *runtime, uint64_t max_state, uint64_t max_pending)
+{
+    runtime_lock(runtime);
+    runtime->options.max_state = max_state;
+    runtime->options.max_pending = max_pending;
+    budget_resume_what_fits(runtime);
+    runtime_unlock(runtime);
+}
+
 bool budget_explain_pause(const Runtime *runtime, const Runner *runner, Error *error)
 {
     char *size = g_format_size_full(runner->state_bytes, G_FORMAT_SIZE_IEC_UNITS);

@@ -48,6 +48,8 @@ typedef struct {
 } RuntimeStats;
 
 RuntimeStats runtime_stats(Runtime *runtime);
+/* Replaces those two options, for runtimes that share a process. The state is judged when a query next works. */
+void runtime_set_limits(Runtime *runtime, uint64_t max_state, uint64_t max_pending);
 
 /* ---- Input ---- */
 
@@ -144,6 +146,7 @@ typedef struct {
 
 /* Takes over the plan, also when it fails. Without `replace`, another definition under the name is ERROR_CONFLICT. */
 bool runtime_define_query(Runtime *runtime, Plan *plan, bool replace, Defined *defined, Error *error);
+bool runtime_has_query(Runtime *runtime, const char *name);
 bool runtime_delete_query(Runtime *runtime, const char *name, Error *error);
 /* In order of name. */
 TextList runtime_query_names(Runtime *runtime, Arena *arena);

@@ -35,6 +35,14 @@ TextList runtime_stream_names(Runtime *runtime, Arena *arena)
     return list_names(runtime, runtime->catalog.streams, arena);
 }
 
+bool runtime_has_query(Runtime *runtime, const char *name)
+{
+    runtime_lock(runtime);
+    bool found = catalog_query(&runtime->catalog, name, NULL) != NULL;
+    runtime_unlock(runtime);
+    return found;
+}
+
 TextList runtime_query_names(Runtime *runtime, Arena *arena)
 {
     return list_names(runtime, runtime->catalog.queries, arena);

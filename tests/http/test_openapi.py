@@ -66,6 +66,7 @@ def use_streams(call):
     call("PUT", "/v1/streams/spare", {"retention": {"age": "1d"}})
     call("DELETE", "/v1/streams/spare", status=204)
     call("DELETE", "/v1/streams/s", status=409)
+    call("GET", "/v1/cluster", status=404)
     for url in ("/v1/streams", "/v1/streams/s", "/v1/streams/s/events?limit=2", "/v1/queries"):
         call("GET", url)
 
