@@ -3,6 +3,7 @@
 #   make          builds build/tidemark
 #   make run      serves on 127.0.0.1:7171
 #   make demo     does so from a throwaway folder, and opens the dashboard with live queries
+#   make cluster  runs three brokers and three nodes on loopback; `make test-cluster` tries every fault on such
 #   make install  installs under PREFIX, within DESTDIR; `make deb` builds a Debian package
 #   make test     runs test-unit (or unit-FOLDER), test-service and test-browser
 #   make soak     runs the long forms of tests/endurance, for about half an hour
@@ -31,7 +32,7 @@ FUZZ_SECONDS ?= 10
 PYTHON ?= /usr/bin/python3
 TEST_ENVIRONMENT := G_SLICE=always-malloc TIDEMARK_BINARY=$(abspath $(BUILD)/tidemark)
 
-.PHONY: all run demo test test-unit test-service test-browser soak lint format fuzz clean
+.PHONY: all run cluster test-cluster demo test test-unit test-service test-browser soak lint format fuzz clean
 .SECONDARY:
 .SECONDEXPANSION:
 
@@ -42,6 +43,9 @@ run: $(BUILD)/tidemark
 
 demo: $(BUILD)/tidemark
 	@scripts/demo $<
+
+cluster: $(BUILD)/tidemark | build/installed/cluster
+	scripts/local_cluster.py $< build/cluster
 
 clean:
 	rm -rf build
@@ -121,6 +125,9 @@ unit-%: $(BUILD)/tests/%
 
 test-service: $(BUILD)/tidemark $(BUILD)/model-player | build/installed/test
 	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest --numprocesses=3
+
+test-cluster: $(BUILD)/tidemark | build/installed/test
+	$(TEST_ENVIRONMENT) $(PYTHON) -m pytest tests/cluster -m 'long or not long'
 
 test-browser: $(BUILD)/tidemark | build/installed/test
 	$(foreach file,$(wildcard tests/browser/*.test.js),$(TEST_ENVIRONMENT) node --test $(file) &&) true

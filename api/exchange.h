@@ -48,7 +48,7 @@ typedef struct {
     const char *captures[MAX_CAPTURES];     /* the pattern's {parts} in order, decoded */
     const char *parameters[MAX_PARAMETERS]; /* decoded, in the order of the route's list */
     Buffer body;                            /* decompressed by the time that a handler sees it */
-    bool inflated; /* the body no longer has its Content-Encoding */
+    bool inflated;                          /* the body no longer has its Content-Encoding */
 } Request;
 
 typedef void (*Step)(Exchange *exchange);
@@ -96,8 +96,8 @@ struct Exchange {
     Wait wait;
     WaitEnd wait_end; /* of the last wait */
     Escort escort;
-    void *state;      /* the handler's own, in `memory` */
-    Arena memory;     /* lasts until the reply has been sent */
+    void *state;  /* the handler's own, in `memory` */
+    Arena memory; /* lasts until the reply has been sent */
 };
 
 /* A clock that never jumps, for timeouts. */

@@ -265,7 +265,8 @@ bool route_inflate(Exchange *exchange)
     Buffer compressed = *body;
     *body = (Buffer){0};
     Error cause;
-    exchange->request.inflated = inflate_body(encoding, buffer_bytes(&compressed), route_body_limit(exchange), body, &cause);
+    exchange->request.inflated =
+        inflate_body(encoding, buffer_bytes(&compressed), route_body_limit(exchange), body, &cause);
     buffer_free(&compressed);
     if (exchange->request.inflated)
         return true;

@@ -232,3 +232,12 @@ def serve(tmp_path_factory):
 @pytest.fixture
 def server(serve):
     return serve()
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
+    command = [*request.split(), "subjectAltName=IP:127.0.0.1,DNS:localhost", "-out", cert, "-keyout", key]
+    subprocess.run(command, check=True, capture_output=True)
+    return cert, key

@@ -44,8 +44,8 @@ static Subject subject_of(const Route *route)
         Subject subject;
     } special[] = {
         {post_query, ABOUT_DEFINITION}, {put_query, ABOUT_DEFINITION}, {delete_query, ABOUT_DELETION},
-        {post_preview, ABOUT_PREVIEW},  {get_metrics, ABOUT_METRICS},
-        {get_health, ABOUT_HEALTH},     {get_cluster, ABOUT_CLUSTER},
+        {post_preview, ABOUT_PREVIEW},  {get_metrics, ABOUT_METRICS},  {get_health, ABOUT_HEALTH},
+        {get_cluster, ABOUT_CLUSTER},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(special); i++)
         if (route->handler == special[i].handler)
@@ -63,10 +63,11 @@ static bool check_prefix(const char *first, const char *other, const char *point
 {
     if (!other || bytes_equal(stream_prefix(first), stream_prefix(other)))
         return true;
-    error_set(error, ERROR_INVALID,
-              "The streams \"%s\" and \"%s\" do not share a prefix. In a cluster a query runs on one node, so the names "
-              "of its streams must agree up to the first \":\", as shop:orders and shop:paid do.",
-              first, other);
+    error_set(
+        error, ERROR_INVALID,
+        "The streams \"%s\" and \"%s\" do not share a prefix. In a cluster a query runs on one node, so the names "
+        "of its streams must agree up to the first \":\", as shop:orders and shop:paid do.",
+        first, other);
     return error_point_at(error, "%s", pointer);
 }
 

@@ -7,7 +7,8 @@
  * - A node changes nothing else of another's. It takes only unowned journals, and gives one up only once it is closed.
  * - A host is started only after a write in which this node owns the journal.
  *
- * So at most one node serves a journal at any time. Should that ever fail, the store's fence still protects the data. */
+ * So at most one node serves a journal at any time. Should that ever fail, the store's fence still protects the data.
+ */
 #include "server/cluster/node.h"
 #include "server/log.h"
 
@@ -139,10 +140,11 @@ static int join(Keeper *keeper, Error *error)
     cluster->hosting.lease_ends = 0;
     for_each_host(cluster, host_abandon);
     if (map_find_name(draft, cluster->self.name) != NOBODY) {
-        error_set(error, ERROR_UNAVAILABLE,
-                  "the name %s is in use; unless that is an earlier run of this node, whose lease ends in seconds, give "
-                  "each node its own --node-name",
-                  cluster->self.name);
+        error_set(
+            error, ERROR_UNAVAILABLE,
+            "the name %s is in use; unless that is an earlier run of this node, whose lease ends in seconds, give "
+            "each node its own --node-name",
+            cluster->self.name);
         return NOBODY;
     }
     if (draft->member_count == MAX_NODES) {

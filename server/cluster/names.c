@@ -48,11 +48,11 @@ bool names_look_up(Names *names, const char *name, Claim *claim, Error *error)
     g_autofree char *key = key_of(name);
     Buffer value = {0};
     uint64_t journal = 0;
-    bool read = register_read(&names->claims, key, &value, &claim->revision, error) &&
-                (!claim->revision ||
-                 g_ascii_string_to_unsigned(buffer_text(&value), 10, 0, MAX_JOURNALS - 1, &journal, NULL) ||
-                 error_set(error, ERROR_IO, "the entry for \"%s\" in the NATS stream %s is damaged", name,
-                           names->claims.stream));
+    bool read =
+        register_read(&names->claims, key, &value, &claim->revision, error) &&
+        (!claim->revision || g_ascii_string_to_unsigned(buffer_text(&value), 10, 0, MAX_JOURNALS - 1, &journal, NULL) ||
+         error_set(error, ERROR_IO, "the entry for \"%s\" in the NATS stream %s is damaged", name,
+                   names->claims.stream));
     buffer_free(&value);
     claim->journal = read && claim->revision ? (int)journal : NOBODY;
     remember(names, name, claim->journal);

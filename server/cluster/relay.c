@@ -3,7 +3,8 @@
  * Invariants:
  * - Once a transfer is sent, only the relay's thread touches its handle. Others queue it in `errands`.
  * - `lock` guards what both sides use, and is never held during a call to libcurl, whose callbacks take it.
- * - The thread lets go of a transfer by setting `ended`, and the exchange by setting `unwanted`. The later one frees it.
+ * - The thread lets go of a transfer by setting `ended`, and the exchange by setting `unwanted`. The later one frees
+ * it.
  * - A reply is paused while REPLY_PIECE_BYTES of it wait to be taken. */
 #include "server/cluster/relay.h"
 
@@ -111,8 +112,8 @@ static int before_sending(void *context, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED
 
 static bool is_for_this_hop(const char *name)
 {
-    static const char *const names[] = {"Connection", "Content-Length", "Date",
-                                        "Transfer-Encoding", "Vary", "X-Content-Type-Options"};
+    static const char *const names[] = {"Connection",        "Content-Length", "Date",
+                                        "Transfer-Encoding", "Vary",           "X-Content-Type-Options"};
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
         if (g_ascii_strcasecmp(name, names[i]) == 0)
             return true;

@@ -28,8 +28,8 @@ void report_health(Cluster *cluster, Exchange *exchange)
 
 static void put_gauge(Buffer *out, const char *name, const char *help, size_t value)
 {
-    buffer_printf(out, "# HELP tidemark_cluster_%s %s\n# TYPE tidemark_cluster_%s gauge\ntidemark_cluster_%s %zu\n", name,
-                  help, name, name, value);
+    buffer_printf(out, "# HELP tidemark_cluster_%s %s\n# TYPE tidemark_cluster_%s gauge\ntidemark_cluster_%s %zu\n",
+                  name, help, name, name, value);
 }
 
 /* Each node reports its own journals, as Prometheus expects: it scrapes them all, and a sum counts nothing twice. */

@@ -2,7 +2,6 @@
 
 import ssl
 import stat
-import subprocess
 
 import pytest
 from conftest import counting, tidemark
@@ -100,15 +99,6 @@ def test_a_missing_token_is_generated_for_the_owner_alone(serve):
     emptied = tidemark("serve", "--listen", "127.0.0.1:0", "--data", server.data, "--ingest-token", "ingest")
     assert emptied.returncode == 1
     assert str(file) in emptied.stderr
-
-
-@pytest.fixture
-def certificate(tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
-    command = [*request.split(), "subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
-    subprocess.run(command, check=True, capture_output=True)
-    return cert, key
 
 
 def test_https(serve, certificate):

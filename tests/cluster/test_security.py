@@ -1,0 +1,50 @@
+"""Tokens and TLS between nodes, and toward the brokers."""
+
+import ssl
+
+from conftest import tidemark
+
+
+def bearer(token):
+    return {"Authorization": f"Bearer {token}"}
+
+
+def test_tokens_and_tls_hold_between_nodes(make_cluster, certificate):
+    cert, key = certificate
+    cluster = make_cluster()
+    cluster.brokers.start()
+    for _ in range(2):
+        tokens = ["--token", "all", "--ingest-token", "in", "--read-token", "out"]
+        node = cluster.add("--journals", 2, "--tls-cert", cert, "--tls-key", key, *tokens)
+        node.tls, node.headers = ssl.create_default_context(cafile=cert), bearer("all")
+    cluster.settle()
+    journal = str(node.define()["journal"])
+    for node in cluster.nodes:
+        assert node.request("POST", "/v1/streams/s/events", {"ts": 1}, bearer("in")).status == 200
+        assert len(node.call("GET", "/v1/queries", headers=bearer("out"))["queries"]) == 1
+        node.request("GET", "/v1/queries/q", headers=bearer("in")).problem(403)
+        node.request("GET", "/v1/cluster", headers=bearer("none")).problem(401)
+        for claim in ({}, {"Tidemark-Node-Secret": ""}, {"Tidemark-Node-Secret": "all"}):
+            as_node = {"Tidemark-Journal": journal} | claim
+            assert "own nodes" in node.request("GET", "/v1/queries/q", headers=as_node).problem(403)["detail"]
+        genuine = {"Tidemark-Journal": journal, "Tidemark-Node-Secret": cluster.secret()}
+        node.request("DELETE", "/v1/queries/q", headers=genuine | bearer("out")).problem(403)
+        assert cluster.secret() not in node.log() + str(node.get("/v1/cluster"))
+    statuses = [node.request("GET", "/v1/queries/q", headers=genuine).status for node in cluster.nodes]
+    assert sorted(statuses) == [200, 421]
+
+
+def test_brokers_with_a_password_and_tls(make_cluster, certificate):
+    cert, key = certificate
+    tls = f'tls {{ cert_file: "{cert}", key_file: "{key}", ca_file: "{cert}", verify: true }}'
+    cluster = make_cluster(settings=f"authorization {{ user: tide, password: hunter2 }}\n{tls}")
+    cluster.brokers.start()
+    address = f"localhost:{cluster.brokers.ports[0]}"
+    options = ["--journals", 2, "--nats-ca", cert, "--nats-cert", cert, "--nats-key", key]
+    node = cluster.add(*options, urls=f"tls://tide:hunter2@{address}")
+    cluster.settle()
+    assert node.post(1)["accepted"] == 1
+    refused = tidemark("serve", "--listen", "127.0.0.1:0", "--cluster", f"tls://tide:hunter3@{address}", *options)
+    assert refused.returncode == 1
+    assert "refused the credentials" in refused.stderr
+    assert "hunter" not in node.log() + refused.stderr
