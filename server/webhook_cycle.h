@@ -13,7 +13,7 @@ typedef struct {
     CURLM *multi;
     pthread_mutex_t ready_lock; /* taken under the runtime's lock, so nothing is called under it */
     GQueue ready;               /* webhooks that are due a turn */
-    bool asleep; /* under ready_lock: the thread is polling, and has to be woken */
+    bool asleep;                /* under ready_lock: the thread is polling, and has to be woken */
 } Courier;
 
 /* A record of progress on its way to the journal. */

@@ -40,7 +40,8 @@ typedef struct {
 typedef struct {
     /* Entries numbered below these are on record already: a replay counts them and hands them to nobody. */
     OutputNumbers recorded;
-    /* A block of about 64 KiB at most, or of one larger entry. The callee may take the bytes, leaving an empty buffer. */
+    /* A block of about 64 KiB at most, or of one larger entry. The callee may take the bytes, leaving an empty buffer.
+     */
     void (*block)(void *context, FeedKind feed, Buffer *block, uint32_t count);
     /* For `into`: a bounded piece of NDJSON, possibly empty; the number of the event after it; and the watermark that
      * follows it, or TIME_NONE. The callee may take the bytes. */

@@ -26,7 +26,8 @@ Test(access, loopback_needs_no_token)
 
 Test(access, every_other_address_needs_one)
 {
-    const char *addresses[] = {"0.0.0.0:7171", ":7171", "[::]:7171", "192.0.2.1:80", "128.0.0.1:1", "[2001:db8::1]:443"};
+    const char *addresses[] = {"0.0.0.0:7171", ":7171",       "[::]:7171",
+                               "192.0.2.1:80", "128.0.0.1:1", "[2001:db8::1]:443"};
     for (size_t i = 0; i < G_N_ELEMENTS(addresses); i++)
         cr_expect(needs_token_on(addresses[i]), "%s", addresses[i]);
 }
