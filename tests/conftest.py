@@ -79,7 +79,10 @@ class Server:
         self.env = environment(**(env or {}))
         self.headers = {}  # sent with every request
         self.tls: ssl.SSLContext | None = None
-        self.port = 0  # any at first, and the same after a restart
+        self.reservation = socket.socket()  # keeps other programs off the port while the server is down
+        self.reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        self.reservation.bind(("127.0.0.1", 0))
+        self.port = self.reservation.getsockname()[1]
         self.process = None
         self.log_path.touch()
 

@@ -39,6 +39,16 @@ size_t key_lanes_bytes(const KeyLanes *lanes)
     return key_table_bytes(&lanes->by_key) + lanes->memory.bytes + heap_bytes(&lanes->quiet) + lanes->window_bytes;
 }
 
+size_t key_lanes_growth(const KeyLanes *lanes)
+{
+    size_t growth = 0;
+    for (guint i = 0; i < lanes->touched->len; i++) {
+        const KeyLane *lane = lanes->touched->pdata[i];
+        growth += lane->lane.windows ? MAX(windows_bytes(lane->lane.windows), lane->bytes) - lane->bytes : 0;
+    }
+    return growth;
+}
+
 static KeyLane *lane_of_entry(KeyLanes *lanes, uint32_t number, Millis floor)
 {
     KeyLane **lane = key_table_payload(&lanes->by_key, number);

@@ -32,6 +32,8 @@ struct KeyLanes {
 KeyLanes *key_lanes_new(void);
 void key_lanes_free(KeyLanes *lanes);
 size_t key_lanes_bytes(const KeyLanes *lanes);
+/* What the current batch has added so far, which key_lanes_bytes counts only at its end. */
+size_t key_lanes_growth(const KeyLanes *lanes);
 
 static inline KeyLane *key_lanes_at(const KeyLanes *lanes, uint32_t number)
 {

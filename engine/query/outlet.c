@@ -11,14 +11,16 @@ static void hand_over_block(Outlet *outlet, FeedKind feed)
     FeedBlockWriter *writer = &outlet->buffers->feeds[feed];
     if (!writer->count)
         return;
-    outlet->output->block(outlet->output->context, feed, &writer->bytes, writer->count);
+    if (!outlet->muted)
+        outlet->output->block(outlet->output->context, feed, &writer->bytes, writer->count);
     *writer = (FeedBlockWriter){.bytes = {.data = writer->bytes.data, .capacity = writer->bytes.capacity}};
 }
 
 static void hand_over_into(Outlet *outlet, Millis watermark)
 {
     Buffer *events = &outlet->buffers->into;
-    outlet->output->into(outlet->output->context, events, outlet->next->into, watermark);
+    if (!outlet->muted)
+        outlet->output->into(outlet->output->context, events, outlet->next->into, watermark);
     events->length = 0;
 }
 

@@ -15,6 +15,7 @@ typedef struct {
     const ResultLayout *layout;
     OutputNumbers *next;
     OutletBuffers *buffers;
+    bool muted; /* nothing more is handed over */
 } Outlet;
 
 /* Returns the result's seq. */

@@ -3,6 +3,10 @@
 
 #include <math.h>
 
+enum {
+    ADDITIONS_PER_WEIGHING = 1 << 16
+};
+
 static void keep_matching(Step *step, const Rows *rows)
 {
     const Value *verdicts = expr_evaluate(step->plan->where, rows);
@@ -119,9 +123,27 @@ static void row_is_late(void *step, uint32_t row)
                "Its window had closed. To count such events, raise watermark.delay or allowed_lateness.");
 }
 
+static bool has_room(void *context, uint64_t additions)
+{
+    Step *step = context;
+    step->unweighed += additions;
+    if (step->unweighed < ADDITIONS_PER_WEIGHING || !step->outlet.output->state_ceiling || step->outlet.muted)
+        return !step->outlet.muted;
+    step->unweighed = 0;
+    const Query *query = step->query;
+    uint64_t bytes = query_state_bytes(query) + (query->key_lanes ? key_lanes_growth(query->key_lanes) : 0);
+    if (bytes <= step->outlet.output->state_ceiling)
+        return true;
+    step->outcome->outgrown_at = bytes;
+    step->outlet.muted = true;
+    return false;
+}
+
 static void add_to_lane(Step *step, Lane *lane, const uint32_t *rows, size_t count)
 {
-    WindowSink sink = {.fired = fired_alone, .late = row_is_late, .when = condition_holds, .context = step};
+    WindowSink sink = {.fired = fired_alone, .late = row_is_late, .when = condition_holds, .has_room = has_room, .context = step};
+    if (!has_room(step, count))
+        return;
     if (!lane->windows) {
         lane->windows = windows_new(&step->plan->rules);
         if (lane->watermark != TIME_NONE)

@@ -218,11 +218,12 @@ void query_apply(Query *query, const Input *input, const QueryOutput *output, Ou
     Workspace *work = workspace_borrow();
     Millis now = query_clock(query, input->at);
     Step step = {.query = query, .plan = query->plan, .input = input, .outcome = outcome, .work = work};
-    step.outlet = (Outlet){output, &query->layout, &query->next, &work->outlet};
+    step.outlet = (Outlet){output, &query->layout, &query->next, &work->outlet, .muted = false};
     step.pairs = (Pairs){.ready = pairs_ready, .context = &step, .memory = &work->input};
     Counts before = query->counts;
     OutputNumbers numbers_before = query->next;
     outcome->detail[0] = '\0';
+    outcome->outgrown_at = 0;
 
     if (!query->started)
         start(query, now);

@@ -47,12 +47,17 @@ typedef struct {
      * follows it, or TIME_NONE. The callee may take the bytes. */
     void (*into)(void *context, Buffer *events, uint64_t next_number, Millis watermark);
     void *context;
+    /* State bytes past which the input is given up, for a small batch can open millions of windows; 0 for no limit. */
+    uint64_t state_ceiling;
 } QueryOutput;
 
 /* What one input did, for its receipt. */
 typedef struct {
     uint64_t results, late, future, invalid;
     Millis watermark;
+    /* If not 0, its size when it passed the ceiling. What was handed over is right but not all, and the query must get
+     * no more input and not be saved. */
+    uint64_t outgrown_at;
     char detail[320]; /* the first cause of a future or invalid event, or empty */
 } Outcome;
 

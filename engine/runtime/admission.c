@@ -52,28 +52,6 @@ bool admit_signal(const Runtime *runtime, const Runner *runner, Error *error)
     return (runner->state == QUERY_RUNNING && !runtime_has_failed(runtime)) || runtime_is_writable(runtime, error);
 }
 
-/* A query that is catching up lets go as it reads, so it is given as much again before senders must wait. */
-static bool admit_growth(const Runtime *runtime, const Stream *stream, Error *error)
-{
-    if (!stream->held_past_size)
-        return true;
-    uint64_t kept = journal_topic(runtime->journal, input_topic(stream->id)).bytes, size = stream->retention.size;
-    for (guint i = 0; i < stream->readers->len; i++) {
-        const Runner *reader = stream->readers->pdata[i];
-        if (reader->state == QUERY_PAUSED && kept > size)
-            return error_set(error, ERROR_FULL,
-                             "Stream \"%s\" is at its retention size of %s, and the paused query \"%s\" still needs "
-                             "its oldest batches. Raise --max-state or the retention, or replace or delete the query.",
-                             stream->name, size_text(size).text, runner_spec(reader)->name);
-        if (reader->state == QUERY_CATCHING_UP && kept / 2 > size)
-            return error_set(error, ERROR_BUSY,
-                             "Stream \"%s\" is at twice its retention size of %s while the query \"%s\" catches up. "
-                             "Nothing was stored: send it again shortly.",
-                             stream->name, size_text(size).text, runner_spec(reader)->name);
-    }
-    return true;
-}
-
 static Admission answer_duplicate(Runtime *runtime, Stream *stream, Submission *input, const KeyedBatch *original)
 {
     if (original->body_hash != input->record.body_hash) {
@@ -118,7 +96,7 @@ static Admission admit_to_stream(Runtime *runtime, Submission *input, KeyTable *
         return refuse(runtime, input, &error);
     input->record.topic = input_topic(stream->id);
     Admission admission = admit_key(runtime, stream, input, group_keys);
-    if (admission == ADMITTED && !admit_growth(runtime, stream, &error))
+    if (admission == ADMITTED && !admit_growth(runtime, stream, input, &error))
         return refuse(runtime, input, &error);
     return admission;
 }

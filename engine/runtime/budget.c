@@ -1,6 +1,15 @@
 /* Keeps the window state of all queries within the limit, by pausing the largest. */
 #include "engine/runtime/core.h"
 
+/* A query that passes the limit is paused after the input, with its state saved. One that passes it by this much on
+ * its own stops at once, and later goes on from its last snapshot. */
+#define MOST_OVERSHOOT (16 * MIB)
+
+uint64_t budget_ceiling(const Runtime *runtime)
+{
+    return MIN(runtime->options.max_state, UINT64_MAX - MOST_OVERSHOOT) + MOST_OVERSHOOT;
+}
+
 /* A query resumes only with a tenth of the limit to spare, or it would be paused again at once. */
 static bool fits(const Runtime *runtime, const Runner *runner)
 {
@@ -52,7 +61,7 @@ void budget_resume_what_fits(Runtime *runtime)
     Pool *pool = &runtime->pool;
     for (guint i = 0; i < pool->paused->len && runtime->phase != PHASE_CLOSING;) {
         Runner *runner = pool->paused->pdata[i];
-        bool is_on_disk = runner->state == QUERY_PAUSED && !runner->scheduled && runner->saved >= runner->next;
+        bool is_on_disk = runner->state == QUERY_PAUSED && !runner->scheduled && runner->saved >= runner->next && runner->outputs_durable == runner->outputs_made;
         if (!is_on_disk || !fits(runtime, runner)) {
             i++;
             continue;

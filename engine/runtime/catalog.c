@@ -1,6 +1,10 @@
 /* The catalog's tables, and the links between streams, queries and subscriptions. */
 #include "engine/runtime/core.h"
 
+enum {
+    MOST_NAMES_COMPARED = 200 /* a suggestion is sought under the lock, so a client that polls must not make it slow */
+};
+
 Catalog catalog_new(uint64_t max_keys)
 {
     return (Catalog){
@@ -37,8 +41,8 @@ static void *find_by_name(GHashTable *table, const char *what, const char *name,
     void *found = g_hash_table_lookup(table, name);
     if (found || !error)
         return found;
-    guint count;
-    const char **names = (const char **)g_hash_table_get_keys_as_array(table, &count);
+    guint count = 0;
+    const char **names = g_hash_table_size(table) <= MOST_NAMES_COMPARED ? (const char **)g_hash_table_get_keys_as_array(table, &count) : NULL;
     const char *nearest = nearest_word(name, names, count);
     if (nearest)
         error_set(error, ERROR_NOT_FOUND, "There is no %s named \"%s\". Did you mean \"%s\"?", what, name, nearest);

@@ -13,7 +13,7 @@ bool change_finish(Change *change, bool valid, Error *error)
     for (Submission *submission = change->records.first; submission; submission = submission->next)
         submission_seal(submission);
     if (valid && change->records.count)
-        valid = committer_commit(runtime, &change->records, change->essential, error);
+        valid = committer_commit(runtime, &change->records, change->essential ? RESERVE_ALL : RESERVE_NONE, error);
     for (Submission *submission; (submission = queue_pop(&change->records));)
         submission_release(runtime, submission);
     runtime->committer.changing_catalog = false;

@@ -79,8 +79,10 @@ void committer_refuse_all(Runtime *runtime, const Error *error)
     refuse_each(runtime, &runtime->committer.outputs, error);
 }
 
-static void note_disk_full(Runtime *runtime)
+static void note_disk_full(Runtime *runtime, Error *error)
 {
+    error_prefix(error, "The disk is full, so nothing was stored. Free space, lower a retention or delete a stream, "
+                        "and writes resume by themselves. The cause: ");
     clock_stand_still(&runtime->clock, TIME_NEVER);
     runtime->committer.disk_full = true;
     runtime->committer.retry_at = runtime->clock.steady + FULL_DISK_RETRY;
@@ -89,7 +91,7 @@ static void note_disk_full(Runtime *runtime)
     pthread_cond_signal(&runtime->committer.has_work);
 }
 
-static bool write_group(Runtime *runtime, const SubmissionQueue *group, bool essential, Error *error)
+static bool write_group(Runtime *runtime, const SubmissionQueue *group, ReserveUse reserve, Error *error)
 {
     Record **records = g_new(Record *, group->count);
     size_t count = 0;
@@ -98,7 +100,7 @@ static bool write_group(Runtime *runtime, const SubmissionQueue *group, bool ess
         runtime->committer.last_stamp = record->at = stamp_later(record->at, runtime->committer.last_stamp);
     }
     runtime_unlock(runtime);
-    bool written = journal_commit(runtime->journal, records, count, essential, error);
+    bool written = journal_commit(runtime->journal, records, count, reserve, error);
     g_free(records);
     runtime_lock(runtime);
     return written;
@@ -121,16 +123,16 @@ static void conclude(Runtime *runtime, Submission *submission)
     submission_release(runtime, submission);
 }
 
-bool committer_commit(Runtime *runtime, SubmissionQueue *group, bool essential, Error *error)
+bool committer_commit(Runtime *runtime, SubmissionQueue *group, ReserveUse reserve, Error *error)
 {
-    if (!write_group(runtime, group, essential, error)) {
+    if (!write_group(runtime, group, reserve, error)) {
         if (error->kind == ERROR_FULL)
-            note_disk_full(runtime);
+            note_disk_full(runtime, error);
         else
             runtime_fail(runtime, error);
         return false;
     }
-    if (runtime->committer.disk_full && !essential) {
+    if (runtime->committer.disk_full && reserve == RESERVE_NONE) {
         runtime->committer.disk_full = false;
         clock_stand_still(&runtime->clock, 0);
     }
@@ -188,18 +190,15 @@ static void gather_inputs(Runtime *runtime, Group *group)
     key_table_free(&keys);
 }
 
-/* The batches behind these outputs are durable, so their senders need not wait for room. */
+/* Any query may now be stuck, behind its own outputs or for a thread that is. The batches that they have yet to
+ * answer for are durable, so the senders need not wait for room. */
 static void keep_outputs_for_later(Runtime *runtime, Group *group, const Error *error)
 {
     SubmissionQueue outputs = {0};
-    const Runner *last_answered = NULL;
-    while (outputs.count < group->output_count) {
-        Submission *output = queue_pop(&group->records);
-        if (output->runner != last_answered)
-            tasks_answer_early(runtime, output->runner, QUERY_CATCHING_UP, error);
-        last_answered = output->runner;
-        queue_push(&outputs, output);
-    }
+    while (outputs.count < group->output_count)
+        queue_push(&outputs, queue_pop(&group->records));
+    if (outputs.count)
+        tasks_answer_all(runtime, error);
     queue_put_back(&runtime->committer.outputs, &outputs);
 }
 
@@ -207,6 +206,12 @@ static void commit_next_group(Runtime *runtime)
 {
     Group group = {0};
     gather_outputs(runtime, &group);
+    /* Retention frees a full disk only behind a snapshot, and a snapshot follows its query's outputs. */
+    if (runtime->committer.disk_full && group.output_count && upkeep_waits_for_outputs(runtime) &&
+        committer_commit(runtime, &group.records, RESERVE_HALF, &(Error){0})) {
+        runtime->committer.output_bytes -= group.output_bytes;
+        return;
+    }
     gather_inputs(runtime, &group);
     if (group.records.count == 0 && runtime->committer.disk_full && !runtime_has_failed(runtime)) {
         queue_push(&group.records, submission_new(RECORD_PROBE, CATALOG_TOPIC));
@@ -215,7 +220,7 @@ static void commit_next_group(Runtime *runtime)
     Error error;
     if (runtime_has_failed(runtime)) {
         refuse_each(runtime, &group.records, &runtime->failure);
-    } else if (group.records.count == 0 || committer_commit(runtime, &group.records, false, &error)) {
+    } else if (group.records.count == 0 || committer_commit(runtime, &group.records, RESERVE_NONE, &error)) {
         runtime->committer.output_bytes -= group.output_bytes;
     } else {
         if (!runtime_has_failed(runtime))

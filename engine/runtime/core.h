@@ -111,7 +111,7 @@ void committer_refuse_all(Runtime *runtime, const Error *error);
 void committer_take_turn(Runtime *runtime);
 void committer_end_turn(Runtime *runtime);
 /* With the turn: commits and applies the group, and empties it; or leaves it as it is and fails. */
-bool committer_commit(Runtime *runtime, SubmissionQueue *group, bool essential, Error *error);
+bool committer_commit(Runtime *runtime, SubmissionQueue *group, ReserveUse reserve, Error *error);
 
 /* ---- admission.c ---- */
 
@@ -129,6 +129,13 @@ void admission_refuse(Runtime *runtime, Submission *submission, const Error *err
 bool admit_signal(const Runtime *runtime, const Runner *runner, Error *error);
 /* False, with ERROR_BUSY, if too much is waiting to be processed. */
 bool admit_load(Runtime *runtime, const Submission *input, Error *error);
+
+/* ---- overfull.c ---- */
+
+/* If the stream is overfull, sets `leads_to_overfull` of the streams that lead to it. */
+void overfull_mark_upstream(Runtime *runtime, Stream *overfull);
+/* False if the input would add to an overfull stream. */
+bool admit_growth(Runtime *runtime, const Stream *stream, const Submission *input, Error *error);
 
 /* ---- timers.c ---- */
 
@@ -171,6 +178,8 @@ bool pool_work(Runtime *runtime);
 
 /* ---- budget.c ---- */
 
+/* The size at which a query gives up in the middle of an input. */
+uint64_t budget_ceiling(const Runtime *runtime);
 /* Notes a runner's size, and pauses the largest if all of them are too large together. */
 void budget_update(Runtime *runtime, Runner *runner, uint64_t state_bytes);
 void budget_forget(Runtime *runtime, Runner *runner);
@@ -181,6 +190,8 @@ bool budget_explain_pause(const Runtime *runtime, const Runner *runner, Error *e
 /* ---- upkeep.c and retention.c ---- */
 
 void upkeep_note_commit(Runtime *runtime);
+/* Whether a snapshot cannot be written until more outputs are durable. */
+bool upkeep_waits_for_outputs(const Runtime *runtime);
 /* Takes over the state, in place of any older one that the runner has waiting. */
 void upkeep_add_state(Runtime *runtime, Runner *runner, UnsavedState state);
 bool upkeep_work(Runtime *runtime);
@@ -202,7 +213,9 @@ bool runtime_recover(Runtime *runtime, Error *error);
 /* As query_oldest_open_arrival, or TIME_NONE if the query cannot be asked. */
 Millis ask_oldest_open_arrival(Runtime *runtime, const char *name);
 
-/* ---- input.c: without the lock ---- */
+/* ---- input.c ---- */
 
-/* Parses a batch for the stream's queries, and seals it. Takes over the body. NULL if it is malformed. */
+/* Counts it among the bytes accepted and not yet processed, until it is freed. */
+void submission_weigh(Runtime *runtime, Submission *input);
+/* Without the lock. Parses a batch for the stream's queries, and seals it. Takes over the body. NULL if it is malformed. */
 Submission *batch_submission(Runtime *runtime, const char *stream, InputHead *head, Buffer *body, Error *error);

@@ -78,11 +78,12 @@ static void introduce_upstreams(Runner *runner, Stamp at, const QueryOutput *out
 static void apply(Runtime *runtime, Runner *runner, const Record *record, const Input *input, Outcome *outcome)
 {
     Cause cause = {runtime, runner, {record->position, record->position < runner->origin.repeat_before}};
-    QueryOutput output = {runner->recorded, record_block, record_into, &cause};
+    QueryOutput output = {runner->recorded, record_block, record_into, &cause, runner->state_ceiling};
     if (!runner->started)
         introduce_upstreams(runner, record->at, &output);
     runner->started = true;
     query_apply(runner->query, input, &output, outcome);
+    runner->outgrown_at = outcome->outgrown_at;
 }
 
 bool runner_feed(Runtime *runtime, Runner *runner, const Record *record, const Batch *batch, Outcome *outcome,

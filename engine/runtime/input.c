@@ -50,6 +50,15 @@ static bool is_acceptable(Runtime *runtime, const Submission *input, Error *erro
            (input->record.type != RECORD_BATCH || admit_load(runtime, input, error));
 }
 
+void submission_weigh(Runtime *runtime, Submission *input)
+{
+    const Stream *stream =
+        record_is_stream_input(&input->record) ? catalog_stream(&runtime->catalog, input->target, NULL) : NULL;
+    input->weight = sizeof *input + input->body.capacity + (input->batch ? input->batch->memory.bytes : 0) +
+                    (stream ? stream->readers->len : 0) * (sizeof(Task) + sizeof(QueryReceipt));
+    runtime->pending_bytes += input->weight;
+}
+
 static void submit(Runtime *runtime, Submission *input, ReceiptHandler handler)
 {
     Error error;
@@ -57,8 +66,7 @@ static void submit(Runtime *runtime, Submission *input, ReceiptHandler handler)
     runtime_lock(runtime);
     runtime->replies_owed++;
     if (is_acceptable(runtime, input, &error)) {
-        input->weight = sizeof *input + input->body.capacity + (input->batch ? input->batch->memory.bytes : 0);
-        runtime->pending_bytes += input->weight;
+        submission_weigh(runtime, input);
         committer_submit_input(runtime, input);
     } else {
         admission_refuse(runtime, input, &error);

@@ -75,10 +75,7 @@ void runtime_fail(Runtime *runtime, const Error *error)
         return;
     runtime->failure = *error;
     committer_refuse_all(runtime, error);
-    GHashTableIter queries;
-    g_hash_table_iter_init(&queries, runtime->catalog.queries);
-    for (void *entry; g_hash_table_iter_next(&queries, NULL, &entry);)
-        tasks_answer_early(runtime, ((QueryEntry *)entry)->runner, QUERY_CATCHING_UP, error);
+    tasks_answer_all(runtime, error);
     pthread_cond_broadcast(&runtime->progress);
     if (runtime->phase != PHASE_OPENING && runtime->options.failed)
         runtime->options.failed(runtime->options.context, error);

@@ -34,15 +34,22 @@ static bool has_read_everything(const Runtime *runtime, const Runner *runner, si
     return true;
 }
 
-void pool_start(Runtime *runtime, Runner *runner, bool is_new)
+/* While none of its outputs is on the way. */
+static void note_recorded_outputs(const Runtime *runtime, Runner *runner)
 {
     for (size_t feed = 0; feed < FEED_COUNT; feed++)
         runner->recorded.feeds[feed] =
             journal_topic(runtime->journal, feed_topic(runner->origin.feed_id, (FeedKind)feed)).next_ordinal;
     runner->recorded.into = runner->into_next;
     runner->passed_watermark = runner->into_watermark;
-    if (is_new)
+}
+
+void pool_start(Runtime *runtime, Runner *runner, bool is_new)
+{
+    if (is_new) {
+        note_recorded_outputs(runtime, runner);
         runner->query = query_new(runner->plan, runner->origin.generation, runner->origin.first_seq);
+    }
     /* A new query's own topic holds its first tick, which is yet to be handed out. */
     if (is_new && has_read_everything(runtime, runner, runner->origin.stream_count))
         runner->state = QUERY_RUNNING;
@@ -76,7 +83,7 @@ typedef struct {
 
 static Vitals vacate_with_vitals(Runner *runner)
 {
-    Vitals vitals = {query_state_bytes(runner->query), query_next_deadline(runner->query)};
+    Vitals vitals = {MAX(query_state_bytes(runner->query), runner->outgrown_at), query_next_deadline(runner->query)};
     runner_vacate(runner);
     return vitals;
 }
@@ -108,7 +115,7 @@ static bool run_tasks(Runtime *runtime, Runner *runner, Error *error)
     runtime_unlock(runtime);
     runner_occupy(runner);
     bool fed = true;
-    for (size_t i = 0; i < count && fed; i++) {
+    for (size_t i = 0; i < count && fed && !runner->outgrown_at; i++) {
         const Submission *input = tasks[i]->input;
         fed = runner_feed(runtime, runner, &input->record, input->batch, &tasks[i]->receipt->outcome, error);
         tasks[i]->outputs_made = runner->outputs_made;
@@ -117,7 +124,7 @@ static bool run_tasks(Runtime *runtime, Runner *runner, Error *error)
     runtime_lock(runtime);
     if (!fed)
         return false;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count && !runner->outgrown_at; i++) {
         note_processed(runner, &tasks[i]->input->record);
         runner->unprocessed = tasks[i]->next;
     }
@@ -144,6 +151,9 @@ static bool replay_record(Runtime *runtime, Runner *runner, const Record *record
     runtime_lock(runtime);
     if (!fed)
         return false;
+    note_vitals(runtime, runner, vitals);
+    if (runner->outgrown_at)
+        return true;
     Task *signal = runner->unprocessed;
     if (signal && signal->input->record.position == record->position) {
         signal->receipt->outcome = outcome;
@@ -151,7 +161,6 @@ static bool replay_record(Runtime *runtime, Runner *runner, const Record *record
         runner->unprocessed = signal->next;
     }
     note_processed(runner, record);
-    note_vitals(runtime, runner, vitals);
     tasks_settle(runtime, runner);
     return true;
 }
@@ -170,6 +179,7 @@ static const Record *next_input(Runtime *runtime, const Runner *runner, JournalC
 
 static bool catch_up(Runtime *runtime, Runner *runner, Error *error)
 {
+    tasks_drop_unprocessed(runtime, runner);
     size_t topic_count = runner->origin.stream_count + 1;
     JournalCursor *cursor = journal_cursor_open(runtime->journal, runner->topics, topic_count, runner->next);
     error->kind = ERROR_NONE;
@@ -193,6 +203,7 @@ static bool catch_up(Runtime *runtime, Runner *runner, Error *error)
 
 static bool load(Runtime *runtime, Runner *runner, Error *error)
 {
+    note_recorded_outputs(runtime, runner);
     if (!runner_load(runtime, runner, error))
         return false;
     runtime_unlock(runtime);
@@ -227,6 +238,7 @@ static bool has_work(const Runtime *runtime, const Runner *runner)
 
 static bool take_turn(Runtime *runtime, Runner *runner, Error *error)
 {
+    runner->state_ceiling = budget_ceiling(runtime);
     if (runner->over_budget)
         pause_runner(runtime, runner);
     else if (!runner->query)

@@ -67,11 +67,10 @@ bool runner_needs_snapshot(const Runtime *runtime, const Runner *runner)
 
 void runner_take_snapshot(Runtime *runtime, Runner *runner)
 {
-    if (runner->next <= runner->snapshot_taken)
+    if (runner->next <= runner->snapshot_taken || runner->outgrown_at)
         return;
     if (runner->state == QUERY_RUNNING && runner->state_bytes > LONG_SNAPSHOT_BYTES) {
-        runner->state = QUERY_CATCHING_UP;
-        tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, NULL);
+        tasks_fall_behind(runtime, runner);
         tasks_drop_unprocessed(runtime, runner);
     }
     UnsavedState state = {.next = runner->next, .outputs_made = runner->outputs_made};
@@ -96,11 +95,14 @@ void runner_unload(Runtime *runtime, Runner *runner)
     QueryStatus status;
     runner_occupy(runner);
     Query *query = g_steal_pointer(&runner->query);
+    runner->outgrown_at = 0;
     runner_vacate(runner);
     query_status(query, now, &arena, &status);
     Millis oldest_open_arrival = query_oldest_open_arrival(query);
     query_free(query);
     runtime_lock(runtime);
+    runner->next = runner->snapshot_taken;
+    runner->replay_weight = 0;
     runner->oldest_open_arrival = oldest_open_arrival;
     runner_keep_counts(runner, &status);
     arena_free(&arena);

@@ -57,7 +57,7 @@ static void trim_stream(Runtime *runtime, Stream *stream)
             pool_schedule(runtime, reader);
         }
     }
-    stream->untrimmed_bytes = 0;
+    stream->untrimmed_bytes = stream->leads_to_overfull = 0;
     stream->held_past_size = allowed < cuts.size;
     runtime->upkeep.catalog_wanted |= runtime->upkeep.saved.end < allowed;
     if (allowed)
@@ -89,6 +89,9 @@ void retention_run(Runtime *runtime)
     g_hash_table_iter_init(&items, runtime->catalog.streams);
     for (void *stream; g_hash_table_iter_next(&items, NULL, &stream);)
         trim_stream(runtime, stream);
+    g_hash_table_iter_init(&items, runtime->catalog.streams);
+    for (void *stream; g_hash_table_iter_next(&items, NULL, &stream);)
+        overfull_mark_upstream(runtime, stream);
     g_hash_table_iter_init(&items, runtime->catalog.queries);
     for (void *entry; g_hash_table_iter_next(&items, NULL, &entry);)
         for (size_t feed = 0; feed < FEED_COUNT; feed++)

@@ -5,7 +5,7 @@
  *   PAUSED       has put its state on disk; its input waits in the journal
  *
  * Tasks stay in its list, in journal order, until they are processed and their outputs durable. The list of a query
- * that is not running holds only signals, besides what it has processed already. */
+ * that is not running holds only signals, besides what it has processed already and what its next turn drops. */
 #pragma once
 
 #include "engine/runtime/submission.h"
@@ -56,6 +56,8 @@ struct Runner {
     pthread_mutex_t busy, turnstile;
     Query *query; /* NULL before it is loaded and while it is paused */
     bool started;
+    uint64_t state_ceiling; /* as in QueryOutput */
+    uint64_t outgrown_at; /* if not 0, the size at which it gave up in the middle of an input, and so is void */
     OutputNumbers recorded;
     Millis passed_watermark;
 };
@@ -109,6 +111,10 @@ void tasks_settle(Runtime *runtime, Runner *runner);
 /* Lets the senders of all its tasks go, with `state` in their receipts. Signals get `error` if it is given, and
  * otherwise wait on. */
 void tasks_answer_early(Runtime *runtime, Runner *runner, QueryState state, const Error *error);
+/* The same for every query, as catching up. */
+void tasks_answer_all(Runtime *runtime, const Error *error);
+/* A running query goes over to reading the journal, and lets its senders go. */
+void tasks_fall_behind(Runtime *runtime, Runner *runner);
 /* Drops the unprocessed tasks, but for signals that still wait. Not while the worker is going through them. */
 void tasks_drop_unprocessed(Runtime *runtime, Runner *runner);
 
@@ -124,7 +130,7 @@ ShortText query_snapshot_name(uint64_t id);
 /* Gives the runner its query: from its snapshot, or new. */
 bool runner_load(Runtime *runtime, Runner *runner, Error *error);
 bool runner_needs_snapshot(const Runtime *runtime, const Runner *runner);
-/* Hands the query's state to upkeep, unless it has had no input since the last time. */
+/* Hands the query's state to upkeep, unless it is void or has had no input since the last time. */
 void runner_take_snapshot(Runtime *runtime, Runner *runner);
-/* Frees the query, whose state is saved or about to be. */
+/* Frees the query. It will go on from the last snapshot taken. */
 void runner_unload(Runtime *runtime, Runner *runner);

@@ -2,8 +2,11 @@
 
 #include <stdlib.h>
 
+#define HOLD_STAYS_FRESH (10 * MINUTE)
+
 typedef struct {
     StreamSource counts;
+    Millis held_at; /* or 0; not saved */
     GList link;
     char name[];
 } Source;
@@ -48,7 +51,7 @@ static Source *add_source(Stream *stream, const char *name)
     return source;
 }
 
-static StreamSource *hear_from(Stream *stream, const char *name)
+static Source *hear_from(Stream *stream, const char *name)
 {
     Source *source = g_hash_table_lookup(stream->sources, name);
     if (source)
@@ -56,7 +59,7 @@ static StreamSource *hear_from(Stream *stream, const char *name)
     else
         source = add_source(stream, name);
     g_queue_push_tail_link(&stream->sources_by_silence, &source->link);
-    return &source->counts;
+    return source;
 }
 
 void stream_note_input(Stream *stream, const Record *record, const InputHead *head)
@@ -64,12 +67,19 @@ void stream_note_input(Stream *stream, const Record *record, const InputHead *he
     stream->untrimmed_bytes += record_bytes(record);
     if (record->type != RECORD_BATCH && record->type != RECORD_WATERMARK)
         return;
-    StreamSource *source = hear_from(stream, head->source);
-    source->batches += record->count;
-    source->events += head->events;
+    Source *source = hear_from(stream, head->source);
+    source->held_at = head->hold ? record->at.wall : 0;
+    source->counts.batches += record->count;
+    source->counts.events += head->events;
     stream->batches += record->count;
     stream->events += head->events;
-    source->last_arrival = stream->last_arrival = record->at.wall;
+    source->counts.last_arrival = stream->last_arrival = record->at.wall;
+}
+
+bool stream_has_fresh_hold(const Stream *stream, const char *source, Millis now)
+{
+    const Source *known = g_hash_table_lookup(stream->sources, source);
+    return known && now - known->held_at < HOLD_STAYS_FRESH;
 }
 
 void stream_note_refusal(Stream *stream, const Error *cause)
@@ -141,7 +151,7 @@ Stream *stream_load(Reader *reader)
     stream->duplicates = get_unsigned(reader);
     for (size_t left = get_count(reader); left && !reader->failed; left--) {
         name_get(reader, name);
-        StreamSource *source = hear_from(stream, name);
+        StreamSource *source = &hear_from(stream, name)->counts;
         source->batches = get_unsigned(reader);
         source->events = get_unsigned(reader);
         source->last_arrival = get_signed(reader);

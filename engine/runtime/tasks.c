@@ -17,14 +17,36 @@ static void append_task(Runtime *runtime, Runner *runner, Task *task)
     pool_schedule(runtime, runner);
 }
 
+static bool queries_are_far_behind(const Runtime *runtime)
+{
+    return runtime->pending_bytes > runtime->options.max_pending / 2;
+}
+
 /* A sender that does not wait for the queries is made to once they are far behind, which slows it down. */
 static bool must_wait(const Runtime *runtime, const Submission *input)
 {
-    return input->reports_queries || runtime->pending_bytes > runtime->options.max_pending / 2;
+    return input->reports_queries || queries_are_far_behind(runtime);
+}
+
+void tasks_fall_behind(Runtime *runtime, Runner *runner)
+{
+    runner->state = QUERY_CATCHING_UP;
+    tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, NULL);
+}
+
+/* A query that writes into a stream cannot be slowed down, so a reader that does not keep up turns to the journal. */
+static void make_way_for_upstream(Runtime *runtime, Submission *input, Runner *const *readers, size_t count)
+{
+    for (size_t i = 0; i < count && queries_are_far_behind(runtime); i++)
+        if (readers[i]->state == QUERY_RUNNING && readers[i]->unprocessed)
+            tasks_fall_behind(runtime, readers[i]);
+    submission_weigh(runtime, input);
 }
 
 void tasks_hand_out(Runtime *runtime, Submission *input, Runner *const *readers, size_t count)
 {
+    if (input->runner && input->record.type == RECORD_BATCH)
+        make_way_for_upstream(runtime, input, readers, count);
     input->tasks = g_new(Task, count);
     input->receipt.queries = input->query_receipts = g_new(QueryReceipt, count);
     input->receipt.query_count = count;
@@ -78,6 +100,14 @@ void tasks_answer_early(Runtime *runtime, Runner *runner, QueryState state, cons
         else if (error)
             answer(runtime, task, state, error);
     }
+}
+
+void tasks_answer_all(Runtime *runtime, const Error *error)
+{
+    GHashTableIter runners;
+    g_hash_table_iter_init(&runners, runtime->catalog.runners);
+    for (void *runner; g_hash_table_iter_next(&runners, NULL, &runner);)
+        tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, error);
 }
 
 void tasks_drop_unprocessed(Runtime *runtime, Runner *runner)

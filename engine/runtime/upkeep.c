@@ -71,11 +71,24 @@ static void save_state(Runtime *runtime, Runner *runner)
         buffer_free(&state.bytes);
 }
 
+static bool waits_for_outputs(const Runner *runner)
+{
+    return !runner->retired && runner->outputs_durable < runner->unsaved.outputs_made;
+}
+
+bool upkeep_waits_for_outputs(const Runtime *runtime)
+{
+    for (const GList *link = runtime->upkeep.unsaved.head; link; link = link->next)
+        if (waits_for_outputs(link->data))
+            return true;
+    return false;
+}
+
 static bool save_next_state(Runtime *runtime)
 {
     for (GList *link = runtime->upkeep.unsaved.head; link; link = link->next) {
         Runner *runner = link->data;
-        if (!runner->retired && runner->outputs_durable < runner->unsaved.outputs_made)
+        if (waits_for_outputs(runner))
             continue;
         g_queue_delete_link(&runtime->upkeep.unsaved, link);
         if (!runner->retired)

@@ -101,14 +101,14 @@ static void publish(Journal *journal, Record *const *records, size_t count, cons
     pthread_mutex_unlock(&journal->lock);
 }
 
-bool journal_commit(Journal *journal, Record *const *records, size_t count, bool essential, Error *error)
+bool journal_commit(Journal *journal, Record *const *records, size_t count, ReserveUse reserve, Error *error)
 {
     if (count == 0)
         return true;
     pthread_mutex_lock(&journal->writing);
     assign_ordinals(journal, records, count);
     const Bytes *parts = frame_records(journal, records, count);
-    bool committed = log_append(&journal->log, COMMIT_RECORDS, parts, 2 * count, essential, error);
+    bool committed = log_append(&journal->log, COMMIT_RECORDS, parts, 2 * count, reserve, error);
     if (committed)
         publish(journal, records, count, parts);
     if (journal->prefixes.capacity > journal->log.store->sizes.transfer)

@@ -36,10 +36,17 @@ uint64_t record_hash(Bytes body);
 Journal *journal_open(Store *store, Error *error);
 void journal_close(Journal *journal);
 
+/* How much a change may use of the space that is set aside for a full disk. */
+typedef enum {
+    RESERVE_NONE, /* it is made only while the reserve is whole */
+    RESERVE_HALF,
+    RESERVE_ALL
+} ReserveUse;
+
 /* Makes all the records durable and readable, or after a crash none. With ERROR_FULL nothing was stored and a later
- * call may work; `essential` commits, which are small, then draw on space set aside. After any other error the outcome
+ * call may work. After any other error the outcome
  * is unknown, and every later commit fails. */
-bool journal_commit(Journal *journal, Record *const *records, size_t count, bool essential, Error *error);
+bool journal_commit(Journal *journal, Record *const *records, size_t count, ReserveUse reserve, Error *error);
 /* Above every committed record, and not above any later one. */
 Position journal_end(Journal *journal);
 /* The stamp of the last record ever committed, or zeros. */

@@ -209,10 +209,10 @@ static bool try_commit(void *context, Error *error)
     return false;
 }
 
-static bool change_log(Log *log, bool essential, StoreChange *change, void *context, Error *error)
+static bool change_log(Log *log, ReserveUse reserve, StoreChange *change, void *context, Error *error)
 {
     Error cause = log->failure;
-    if (cause.kind == ERROR_NONE && log_spend(log, essential ? RESERVE_ALL : RESERVE_NONE, change, context, &cause))
+    if (cause.kind == ERROR_NONE && log_spend(log, reserve, change, context, &cause))
         return true;
     if (cause.kind != ERROR_FULL)
         log->failure = cause;
@@ -220,13 +220,13 @@ static bool change_log(Log *log, bool essential, StoreChange *change, void *cont
     return false;
 }
 
-bool log_append(Log *log, CommitKind kind, const Bytes *parts, size_t count, bool essential, Error *error)
+bool log_append(Log *log, CommitKind kind, const Bytes *parts, size_t count, ReserveUse reserve, Error *error)
 {
     Commit commit = {log, {.position = log->end, .kind = kind}, parts, count, 0};
     for (size_t i = 0; i < count; i++)
         commit.header.length += parts[i].length;
     commit.header.checksum = commit_checksum(&commit.header);
-    if (!change_log(log, essential, try_commit, &commit, error))
+    if (!change_log(log, reserve, try_commit, &commit, error))
         return false;
     uint64_t length = log_round_up(log, sizeof commit.header + commit.header.length);
     pthread_mutex_lock(&log->lock);
@@ -239,7 +239,7 @@ bool log_append(Log *log, CommitKind kind, const Bytes *parts, size_t count, boo
 
 bool log_seal(Log *log, Error *error)
 {
-    return change_log(log, true, start_segment, log, error);
+    return change_log(log, RESERVE_ALL, start_segment, log, error);
 }
 
 bool log_remove_segment(Log *log, Position start, Error *error)

@@ -71,7 +71,7 @@ static inline Position log_next_payload(const Log *log)
 }
 
 /* Commits the parts joined. Fails as journal_commit does. */
-bool log_append(Log *log, CommitKind kind, const Bytes *parts, size_t count, bool essential, Error *error);
+bool log_append(Log *log, CommitKind kind, const Bytes *parts, size_t count, ReserveUse reserve, Error *error);
 /* Starts a new segment, so that the last can be removed. */
 bool log_seal(Log *log, Error *error);
 bool log_remove_segment(Log *log, Position start, Error *error);
@@ -84,13 +84,6 @@ guint segment_index(const GArray *segments, Position position);
 uint64_t log_segment_size(Log *log);
 
 typedef bool StoreChange(void *context, Error *error);
-
-/* How much of the reserve a change may use. */
-typedef enum {
-    RESERVE_NONE, /* it is made only while the reserve is whole */
-    RESERVE_HALF,
-    RESERVE_ALL
-} ReserveUse;
 
 /* Makes a change that takes space, and retries it with more and more of the reserve. */
 bool log_spend(Log *log, ReserveUse use, StoreChange *change, void *context, Error *error);

@@ -94,6 +94,10 @@ static void add_one_by_one(Fixed *fixed, const Route *route, const WindowEvents 
         outbox->sink->late(outbox->sink->context, row);
         return;
     }
+    const WindowSink *sink = outbox->sink;
+    int64_t further = route->one_by_one.last - route->one_by_one.first;
+    if (further > 0 && sink->has_room && !sink->has_room(sink->context, (uint64_t)further))
+        return;
     for (int64_t number = route->one_by_one.first; number <= route->one_by_one.last; number++)
         if (grid_has_window(&fixed->grid, number))
             add_to_window(fixed, number, events, row, outbox);

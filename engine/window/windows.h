@@ -87,6 +87,8 @@ typedef struct {
     void *context;
     /* The window has closed, so its last firing, which was not final, now stands for good. May be NULL. */
     void (*closed)(void *context, const Key *key, Interval window);
+    /* Asked before an event enters so many windows besides its first; false leaves the event out. May be NULL. */
+    bool (*has_room)(void *context, uint64_t windows);
 } WindowSink;
 
 /* Columns, by row. */

@@ -121,7 +121,7 @@ static void append_record(Journal *journal, Reader *edits)
     record.head = buffer_bytes(&head);
     record.body = buffer_bytes(&body);
     record.body_hash = record_hash(record.body);
-    g_assert_true(journal_commit(journal, (Record *[]){&record}, 1, false, &(Error){0}));
+    g_assert_true(journal_commit(journal, (Record *[]){&record}, 1, RESERVE_NONE, &(Error){0}));
     buffer_free(&head);
     buffer_free(&body);
 }

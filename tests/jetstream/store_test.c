@@ -65,7 +65,7 @@ static bool commit(Journal *journal, size_t length, bool essential)
     g_autofree char *body = g_strnfill(length, 'x');
     Record record = {.topic = 99, .count = 1, .body = {body, length}};
     record.body_hash = record_hash(record.body);
-    return journal_commit(journal, (Record *[]){&record}, 1, essential, &error);
+    return journal_commit(journal, (Record *[]){&record}, 1, essential ? RESERVE_ALL : RESERVE_NONE, &error);
 }
 
 Test(store, keeps_everything_through_owners_and_restarts_of_the_broker)
@@ -114,7 +114,7 @@ static void *commit_until_deposed(void *journal)
     g_autofree char *body = g_strnfill(50000, 'x');
     Record record = {.topic = 99, .count = 1, .body = bytes_of(body), .body_hash = record_hash(bytes_of(body))};
     Error failure;
-    while (journal_commit(journal, (Record *[]){&record}, 1, false, &failure))
+    while (journal_commit(journal, (Record *[]){&record}, 1, RESERVE_NONE, &failure))
         acknowledged = (unsigned)record.ordinal;
     g_assert_cmpint(failure.kind, ==, ERROR_UNAVAILABLE);
     return NULL;

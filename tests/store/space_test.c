@@ -81,7 +81,7 @@ Test(space, one_topic_among_many_is_read_alone_and_the_index_stays_small)
         pointers[i] = &records[i];
     }
     for (int round = 0; round < ROUNDS; round++)
-        cr_assert(journal_commit(journal, pointers, TOPICS, false, &error));
+        cr_assert(journal_commit(journal, pointers, TOPICS, RESERVE_NONE, &error));
     maintain_fully();
     cr_assert_lt(memory_disk_content(disk, "checkpoint").length, TOPICS * ROUNDS * 2);
     uint64_t before = memory_disk_bytes_read(disk);
