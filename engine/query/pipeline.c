@@ -141,7 +141,8 @@ static bool has_room(void *context, uint64_t additions)
 
 static void add_to_lane(Step *step, Lane *lane, const uint32_t *rows, size_t count)
 {
-    WindowSink sink = {.fired = fired_alone, .late = row_is_late, .when = condition_holds, .has_room = has_room, .context = step};
+    WindowSink sink = {
+        .fired = fired_alone, .late = row_is_late, .when = condition_holds, .has_room = has_room, .context = step};
     if (!has_room(step, count))
         return;
     if (!lane->windows) {

@@ -87,7 +87,7 @@ typedef struct {
     Millis now; /* on the timers' clock; while a timer runs, its deadline */
     Run run;
     Pairs pairs;
-    Lane *lane; /* the one that takes events */
+    Lane *lane;         /* the one that takes events */
     uint64_t unweighed; /* additions to windows since the state was last compared with its ceiling */
 } Step;
 

@@ -61,7 +61,8 @@ void budget_resume_what_fits(Runtime *runtime)
     Pool *pool = &runtime->pool;
     for (guint i = 0; i < pool->paused->len && runtime->phase != PHASE_CLOSING;) {
         Runner *runner = pool->paused->pdata[i];
-        bool is_on_disk = runner->state == QUERY_PAUSED && !runner->scheduled && runner->saved >= runner->next && runner->outputs_durable == runner->outputs_made;
+        bool is_on_disk = runner->state == QUERY_PAUSED && !runner->scheduled && runner->saved >= runner->next &&
+                          runner->outputs_durable == runner->outputs_made;
         if (!is_on_disk || !fits(runtime, runner)) {
             i++;
             continue;

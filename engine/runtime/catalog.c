@@ -42,7 +42,9 @@ static void *find_by_name(GHashTable *table, const char *what, const char *name,
     if (found || !error)
         return found;
     guint count = 0;
-    const char **names = g_hash_table_size(table) <= MOST_NAMES_COMPARED ? (const char **)g_hash_table_get_keys_as_array(table, &count) : NULL;
+    const char **names = g_hash_table_size(table) <= MOST_NAMES_COMPARED
+                             ? (const char **)g_hash_table_get_keys_as_array(table, &count)
+                             : NULL;
     const char *nearest = nearest_word(name, names, count);
     if (nearest)
         error_set(error, ERROR_NOT_FOUND, "There is no %s named \"%s\". Did you mean \"%s\"?", what, name, nearest);

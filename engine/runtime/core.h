@@ -217,5 +217,6 @@ Millis ask_oldest_open_arrival(Runtime *runtime, const char *name);
 
 /* Counts it among the bytes accepted and not yet processed, until it is freed. */
 void submission_weigh(Runtime *runtime, Submission *input);
-/* Without the lock. Parses a batch for the stream's queries, and seals it. Takes over the body. NULL if it is malformed. */
+/* Without the lock. Parses a batch for the stream's queries, and seals it. Takes over the body. NULL if it is
+ * malformed. */
 Submission *batch_submission(Runtime *runtime, const char *stream, InputHead *head, Buffer *body, Error *error);

@@ -57,7 +57,7 @@ struct Runner {
     Query *query; /* NULL before it is loaded and while it is paused */
     bool started;
     uint64_t state_ceiling; /* as in QueryOutput */
-    uint64_t outgrown_at; /* if not 0, the size at which it gave up in the middle of an input, and so is void */
+    uint64_t outgrown_at;   /* if not 0, the size at which it gave up in the middle of an input, and so is void */
     OutputNumbers recorded;
     Millis passed_watermark;
 };

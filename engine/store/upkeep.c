@@ -109,7 +109,8 @@ static bool commit_payload(Upkeep *upkeep, Error *error)
     carrier.position = log_next_payload(&journal->log);
     frame_put_prefix(&prefix, &carrier);
     Bytes parts[] = {buffer_bytes(&prefix), carrier.body};
-    bool committed = log_append(&journal->log, COMMIT_UPKEEP, parts, 2, upkeep->moves_frames ? RESERVE_ALL : RESERVE_NONE, error);
+    bool committed =
+        log_append(&journal->log, COMMIT_UPKEEP, parts, 2, upkeep->moves_frames ? RESERVE_ALL : RESERVE_NONE, error);
     if (committed)
         point_index_at(upkeep, carrier.position + prefix.length);
     pthread_mutex_unlock(&journal->writing);

@@ -33,7 +33,9 @@ def refused(server, status, words, *request):
     before = cpu_seconds(server)
     problem = server.request(*request).problem(status)
     assert words in problem["detail"]
-    print(f"{status} after {1000 * (cpu_seconds(server) - before):.0f} ms of CPU, {memory(server, 'VmHWM') // MIB} MiB at most: {problem['detail'][:70]}")
+    print(
+        f"{status} after {1000 * (cpu_seconds(server) - before):.0f} ms of CPU, {memory(server, 'VmHWM') // MIB} MiB at most: {problem['detail'][:70]}"
+    )
 
 
 def zstd_of_spaces(blocks):

@@ -16,7 +16,9 @@ def cramped(tmp_path):
     """A server whose folder shares 32 MiB with the file `ballast`."""
     place = tmp_path / "disk"
     place.mkdir()
-    mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", place], capture_output=True, check=False)
+    mounted = subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=32m", "tmpfs", place], capture_output=True, check=False
+    )
     if mounted.returncode:
         pytest.skip(f"cannot mount a file system: {mounted.stderr!r}")
     server = Server(tmp_path, [])
@@ -59,7 +61,9 @@ def lower_retention(server):
 
 
 @pytest.mark.parametrize("remedy", [free_space, lower_retention])
-@pytest.mark.parametrize("interlude", [lambda _: None, Server.restart, Server.crash_and_restart], ids=["up", "stop", "kill"])
+@pytest.mark.parametrize(
+    "interlude", [lambda _: None, Server.restart, Server.crash_and_restart], ids=["up", "stop", "kill"]
+)
 def test_writes_resume_and_nothing_is_lost(cramped, remedy, interlude):
     accepted = fill(cramped)
     interlude(cramped)

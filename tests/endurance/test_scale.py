@@ -77,7 +77,9 @@ def queries(server, costs, count, stream_of):
     watermark = {"delay": "0s", "quiet_after": "1s"}
     with costs.of("create"):
         for number in range(count):
-            session.expect(201, "POST", "/v1/queries", counting(name=f"q{number}", stream=stream_of(number), watermark=watermark))
+            session.expect(
+                201, "POST", "/v1/queries", counting(name=f"q{number}", stream=stream_of(number), watermark=watermark)
+            )
     with costs.of("post, and fire by the clock"):
         for stream in streams:
             session.expect(200, "POST", f"/v1/streams/{stream}/events", b'{"ts": 9}')

@@ -87,12 +87,18 @@ def test_memory_disk_and_descriptors_level_off(serve):
                 readings.append((memory(server), disk(server), descriptors(server)))
                 if len(readings) % 60 == 0:
                     resident, stored, open_files = map(max, zip(*readings[-60:], strict=True))
-                    states = {each["name"]: each["status"]["state_bytes"] for each in server.get("/v1/queries")["queries"]}
-                    print(f"{resident / MIB:.1f} MiB resident, {stored / MIB:.0f} MiB stored, {open_files} open, {states}")
+                    states = {
+                        each["name"]: each["status"]["state_bytes"] for each in server.get("/v1/queries")["queries"]
+                    }
+                    print(
+                        f"{resident / MIB:.1f} MiB resident, {stored / MIB:.0f} MiB stored, {open_files} open, {states}"
+                    )
     print(f"{server.get('/v1/streams/s')['events']} events, {cpu_seconds(server):.0f} s of CPU")
 
     quarter = len(readings) // 4
-    second, last = (list(map(max, zip(*part, strict=True))) for part in (readings[quarter:][:quarter], readings[-quarter:]))
+    second, last = (
+        list(map(max, zip(*part, strict=True))) for part in (readings[quarter:][:quarter], readings[-quarter:])
+    )
     assert last[0] <= 1.1 * second[0], "memory grows"
     assert last[1] <= 1.25 * second[1], "the folder grows"
     assert last[2] <= second[2] + 4, "descriptors grow"

@@ -41,4 +41,3 @@ Answer post_keys(const char *stream, int time, int first, int count)
     g_string_free(events, true);
     return answer;
 }
-

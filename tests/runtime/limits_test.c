@@ -192,9 +192,10 @@ static void play_spreading_batches(const char *definition, uint64_t max_state)
     rig_settle(rig);
 }
 
-#define SPREADING(scope)                                                                                       \
-    "{'name':'q','stream':'s','time':{'field':'t','unit':'s'},'aggregates':{'n':'count(*)'},'key_by':['k']," \
-    "'window':{'type':'sliding','size':'1000s','slide':'1s'},'trigger':{'count':30},'watermark':{'scope':'" scope "'}}"
+#define SPREADING(scope)                                                                                          \
+    "{'name':'q','stream':'s','time':{'field':'t','unit':'s'},'aggregates':{'n':'count(*)'},'key_by':['k'],"      \
+    "'window':{'type':'sliding','size':'1000s','slide':'1s'},'trigger':{'count':30},'watermark':{'scope':'" scope \
+    "'}}"
 
 Test(limits, a_batch_that_opens_too_many_windows_is_stopped_midway_and_loses_nothing)
 {
@@ -248,4 +249,3 @@ Test(limits, a_reader_that_an_upstream_query_outruns_turns_to_the_journal)
     cr_assert_eq(results_of("slow"), 40);
     cr_assert_eq(runtime_stats(rig->runtime).pending_bytes, 0);
 }
-

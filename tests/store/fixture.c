@@ -54,7 +54,9 @@ Position try_add(Topic topic, size_t length, size_t records, Millis wall, bool e
         all[i].body_hash = record_hash(all[i].body);
         pointers[i] = &all[i];
     }
-    return journal_commit(journal, pointers, records, essential ? RESERVE_ALL : RESERVE_NONE, &error) ? all[records - 1].position : 0;
+    return journal_commit(journal, pointers, records, essential ? RESERVE_ALL : RESERVE_NONE, &error)
+               ? all[records - 1].position
+               : 0;
 }
 
 Position add(Topic topic, size_t length)

@@ -73,7 +73,8 @@ bool ledger_commit(Ledger *ledger)
         entries[i] = random_entry(ledger);
         records[i] = &entries[i].record;
     }
-    bool committed = journal_commit(ledger->journal, records, count, pick(ledger, 8) == 0 ? RESERVE_ALL : RESERVE_NONE, &ledger->error);
+    bool committed = journal_commit(ledger->journal, records, count, pick(ledger, 8) == 0 ? RESERVE_ALL : RESERVE_NONE,
+                                    &ledger->error);
     if (committed || ledger->error.kind != ERROR_FULL)
         g_array_append_vals(committed ? ledger->entries : ledger->in_doubt, entries, count);
     for (guint i = 0; i < count; i++) {
