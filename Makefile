@@ -15,7 +15,7 @@
 
 comma := ,
 BUILD ?= build$(if $(SANITIZE),/$(subst $(comma),-,$(SANITIZE)))
-PACKAGES := glib-2.0 libcjson libmicrohttpd libcurl libxxhash libzstd zlib libpcre2-8 libnats gnutls
+PACKAGES := glib-2.0 libcjson libmicrohttpd libcurl libxxhash libzstd zlib libdeflate libpcre2-8 libnats gnutls
 
 OPTIMIZE ?= $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer,-O2)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror

@@ -3,6 +3,7 @@
 #include "engine/base/size.h"
 
 #include <glib.h>
+#include <gnutls/crypto.h>
 #include <inttypes.h>
 
 enum {
@@ -31,18 +32,20 @@ static void add_header(Attempt *attempt, const char *name, const char *value)
     attempt->headers = curl_slist_append(attempt->headers, line);
 }
 
-/* As Standard Webhooks specifies: HMAC-SHA256 over "id.timestamp.body". */
+/* As Standard Webhooks specifies: HMAC-SHA256 over "id.timestamp.body". GnuTLS uses the processor's SHA
+ * instructions, which GLib does not. */
 static void sign(Attempt *attempt, Bytes key, const char *id)
 {
     g_autofree char *timestamp = g_strdup_printf("%" PRId64, g_get_real_time() / G_USEC_PER_SEC);
     g_autofree char *opening = g_strconcat(id, ".", timestamp, ".", NULL);
-    g_autoptr(GHmac) hmac = g_hmac_new(G_CHECKSUM_SHA256, (const guchar *)key.data, key.length);
-    g_hmac_update(hmac, (const guchar *)opening, -1);
-    g_hmac_update(hmac, (const guchar *)attempt->body.data, (gssize)attempt->body.length);
+    gnutls_hmac_hd_t hmac;
+    if (gnutls_hmac_init(&hmac, GNUTLS_MAC_SHA256, key.data, key.length) < 0)
+        g_error("GnuTLS offers no HMAC-SHA256");
+    gnutls_hmac(hmac, opening, strlen(opening));
+    gnutls_hmac(hmac, attempt->body.data, attempt->body.length);
     guint8 digest[SHA256_BYTES];
-    gsize length = sizeof digest;
-    g_hmac_get_digest(hmac, digest, &length);
-    g_autofree char *encoded = g_base64_encode(digest, length);
+    gnutls_hmac_deinit(hmac, digest);
+    g_autofree char *encoded = g_base64_encode(digest, sizeof digest);
     g_autofree char *signature = g_strconcat("v1,", encoded, NULL);
     add_header(attempt, "webhook-id", id);
     add_header(attempt, "webhook-timestamp", timestamp);

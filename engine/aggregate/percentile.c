@@ -1,6 +1,12 @@
 /* median and percentile, from every number seen.
  *
  * The numbers are canonical integers and floats, so equal ones are identical and their order means nothing.
+ * One selection finds a percentile in linear time. A window that is finished again and again, as by a trigger, keeps
+ * them sorted instead, in a long run and a short one, so that each new number costs about the square root of the count:
+ *
+ *     0                          settled        seen          count
+ *     | sorted                   | sorted       | in any order |
+ *
  * Stored form: their count, then each as a value. */
 #include "engine/aggregate/kept.h"
 
@@ -10,7 +16,14 @@
 typedef struct PART {
     Kept *numbers;
     size_t count;
+    size_t settled; /* 0 while they are not kept sorted */
+    size_t seen;    /* the count when it was last finished */
 } Numbers;
+
+enum {
+    FEW_NUMBERS = 32, /* up to this many, a selection is quicker */
+    SMALL_SHARE = 16  /* sorting pays when less than one in this many is new */
+};
 
 /* A power of two, so that it need not be stored. */
 static size_t capacity_for(size_t count)
@@ -124,18 +137,90 @@ double interpolate(double lower, double upper, double weight)
     return isfinite(distance) ? lower + distance * weight : lower * (1 - weight) + upper * weight;
 }
 
-Value finish_percentile(void *part, double fraction, G_GNUC_UNUSED Arena *scratch)
+static int compare_numbers(const void *left, const void *right)
 {
-    const Numbers *all = part;
+    return is_less(right, left) - is_less(left, right);
+}
+
+/* Merges the sorted runs on either side of `middle`, of which the second is the shorter as a rule. */
+static void merge_runs(Kept *numbers, size_t middle, size_t end, Arena *scratch)
+{
+    size_t size = (end - middle) * sizeof(Kept);
+    const Kept *second = memcpy(arena_alloc(scratch, size), numbers + middle, size);
+    for (size_t left = end - middle; left > 0; left--) {
+        size_t place = 0;
+        for (size_t high = middle; place < high;) {
+            size_t half = place + (high - place) / 2;
+            if (is_less(&second[left - 1], &numbers[half]))
+                high = half;
+            else
+                place = half + 1;
+        }
+        memmove(numbers + place + left, numbers + place, (middle - place) * sizeof(Kept));
+        numbers[place + left - 1] = second[left - 1];
+        middle = place;
+    }
+}
+
+/* Afterwards the numbers are two sorted runs, or else `settled` is 0. */
+static void sort_if_worthwhile(Numbers *all, Arena *scratch)
+{
+    size_t seen = all->seen, added = all->count - seen;
+    all->seen = all->count;
+    if (added == 0)
+        return;
+    if (all->settled) {
+        size_t short_run = all->count - all->settled;
+        qsort(all->numbers + seen, added, sizeof(Kept), compare_numbers);
+        merge_runs(all->numbers + all->settled, seen - all->settled, short_run, scratch);
+        if (short_run > all->settled / short_run) {
+            merge_runs(all->numbers, all->settled, all->count, scratch);
+            all->settled = all->count;
+        }
+    } else if (all->count > FEW_NUMBERS && added < all->count / SMALL_SHARE) {
+        qsort(all->numbers, all->count, sizeof(Kept), compare_numbers);
+        all->settled = all->count;
+    }
+}
+
+/* Searches for how many of the `rank` lowest numbers are in the short run. */
+static const Kept *ranked_in_runs(const Numbers *all, size_t rank)
+{
+    const Kept *first = all->numbers, *second = first + all->settled;
+    size_t second_count = all->count - all->settled, low = rank > all->settled ? rank - all->settled : 0;
+    for (size_t high = MIN(rank, second_count); low < high;) {
+        size_t half = low + (high - low) / 2;
+        if (is_less(&second[half], &first[rank - half - 1]))
+            low = half + 1;
+        else
+            high = half;
+    }
+    bool is_second = low < second_count && (rank - low == all->settled || is_less(&second[low], &first[rank - low]));
+    return is_second ? &second[low] : &first[rank - low];
+}
+
+static const Kept *least_of(const Kept *first, const Kept *end)
+{
+    const Kept *least = first;
+    for (const Kept *other = first + 1; other < end; other++)
+        least = is_less(other, least) ? other : least;
+    return least;
+}
+
+Value finish_percentile(void *part, double fraction, Arena *scratch)
+{
+    Numbers *all = part;
     if (all->count == 0)
         return value_null();
     PercentilePlace place = percentile_place(all->count, fraction);
-    select_rank(all->numbers, (ptrdiff_t)all->count, (ptrdiff_t)place.lower);
-    const Kept *lower = &all->numbers[place.lower], *upper = lower + 1;
+    sort_if_worthwhile(all, scratch);
+    if (!all->settled)
+        select_rank(all->numbers, (ptrdiff_t)all->count, (ptrdiff_t)place.lower);
+    const Kept *lower = all->settled ? ranked_in_runs(all, place.lower) : &all->numbers[place.lower];
     if (place.weight == 0)
         return kept_value(lower);
-    for (const Kept *other = upper + 1; other < all->numbers + all->count; other++)
-        upper = is_less(other, upper) ? other : upper;
+    const Kept *upper =
+        all->settled ? ranked_in_runs(all, place.lower + 1) : least_of(lower + 1, all->numbers + all->count);
     if (!is_less(lower, upper))
         return kept_value(lower);
     return value_float(

@@ -3,6 +3,7 @@
 #include "engine/base/size.h"
 
 #include <glib.h>
+#include <libdeflate.h>
 #define ZLIB_CONST
 #include <zlib.h>
 #include <zstd.h>
@@ -11,6 +12,7 @@ enum {
     SMALLEST_STEP = 16 << 10,
     LARGEST_STEP = 1 << 30, /* zlib counts in 32 bits */
     USUAL_RATIO = 4,
+    HIGHEST_RATIO = 1032, /* that deflate can reach */
     GZIP_OR_ZLIB_HEADER = MAX_WBITS + 32
 };
 
@@ -74,8 +76,30 @@ static bool inflate_member(Inflation *job, z_stream *stream)
     }
 }
 
+/* Takes the first member, if it is sound and no larger than the last one says that it is. libdeflate is much faster
+ * than zlib, but must know the size beforehand and cannot say what is wrong, so anything else is left to zlib. */
+static void inflate_member_at_once(Inflation *job)
+{
+    uint32_t size;
+    if (job->input.length < sizeof size)
+        return;
+    memcpy(&size, job->input.data + job->input.length - sizeof size, sizeof size);
+    size = GUINT32_FROM_LE(size);
+    if (size == 0 || size > job->limit || size / HIGHEST_RATIO > job->input.length)
+        return;
+    struct libdeflate_decompressor *decompressor = libdeflate_alloc_decompressor();
+    if (!decompressor)
+        g_error("out of memory");
+    size_t consumed, produced;
+    if (libdeflate_gzip_decompress_ex(decompressor, job->input.data, job->input.length, buffer_reserve(job->out, size),
+                                      size, &consumed, &produced) == LIBDEFLATE_SUCCESS)
+        advance(job, consumed, produced);
+    libdeflate_free_decompressor(decompressor);
+}
+
 static bool inflate_gzip(Inflation *job)
 {
+    inflate_member_at_once(job);
     z_stream stream = {0};
     if (inflateInit2(&stream, GZIP_OR_ZLIB_HEADER) != Z_OK)
         g_error("out of memory");

@@ -66,6 +66,11 @@ CASES = [
     Case("watermark after each event", query(watermark=WATERMARK | {"advance": "event"})),
     Case("tumbling, `trigger.count`", query(trigger={"count": 100}), standing()),
     Case("tumbling, `trigger.when`", query(trigger={"when": "bids % 100 = 0"}), standing()),
+    Case(
+        "tumbling, a median in `trigger.when`",
+        query(aggregates={"bids": "count(*)", "middle": "median(price)"}, trigger={"when": "middle > 100000"}),
+        standing(),
+    ),
     Case("sliding, `trigger.count`", query(window=sliding("1m", "10s"), trigger={"count": 1000}), standing(6)),
     Case("20% late, to the late feed", query(window=tumbling("2s"), key_by=BY_CHANNEL), counted_or_late, "late"),
     Case("20% late, tumbling corrected", query(allowed_lateness="30s"), standing(), "late"),

@@ -101,7 +101,7 @@ Test(examples, states_are_small_and_shared)
         {"sum(x+1); SUM( x + 1 ) / count(*); count(*)", 24, true},
         {"sum(x + 1); sum(x - 1)", 24, true},
         {"count(*); count(*) FILTER (WHERE x)", 16, true},
-        {"median(x); percentile(x, 0.9); percentile(x, 0.99)", 16, false},
+        {"median(x); percentile(x, 0.9); percentile(x, 0.99)", 32, false},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Aggregates *aggregates = compile_outputs(cases[i].outputs);
@@ -120,6 +120,35 @@ Test(examples, a_value_that_is_no_number_counts_once_unless_filtered_out)
     cr_expect_eq(state.not_numbers.count, 1);
     cr_expect_str_eq(state.not_numbers.first, "\"n/a\" in sum(x)");
     state_free(&state);
+    aggregates_free(aggregates);
+    arena_free(&arena);
+}
+
+Test(examples, percentiles_do_not_depend_on_how_often_they_are_asked_for)
+{
+    enum {
+        EVENTS = 3000
+    };
+    static TestEvent events[EVENTS];
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < EVENTS; i++) {
+        int number = g_rand_int_range(random, -200, 200) + (i > EVENTS / 2 ? i : 0);
+        events[i].x = i % 3 ? value_int(number) : value_float(number / 2.0);
+    }
+    Arena arena = {0};
+    Aggregates *aggregates = compile_outputs("percentile(x, 0); median(x); percentile(x, 0.99); percentile(x, 1)");
+    WindowState often = state_new(aggregates);
+    for (size_t done = 0, step; done < EVENTS - 100; done += step) {
+        step = g_rand_int_range(random, 0, 50) ? (size_t)g_rand_int_range(random, 1, 4) : 100;
+        state_add(&often, events, done, step);
+        WindowState once = state_new(aggregates);
+        state_add(&once, events, 0, done + step);
+        for (size_t output = 0; output < 4; output++)
+            cr_assert_eq(value_compare(state_output(&often, output, &arena), state_output(&once, output, &arena)), 0);
+        state_free(&once);
+        arena_reset(&arena);
+    }
+    state_free(&often);
     aggregates_free(aggregates);
     arena_free(&arena);
 }

@@ -46,6 +46,23 @@ Test(inflate, members_are_joined)
     }
 }
 
+Test(inflate, members_of_any_two_sizes_are_joined)
+{
+    const char *const texts[] = {"", "a", "a longer one"};
+    for (size_t pair = 0; pair < 9; pair++) {
+        Buffer compressed = {0}, out = {0};
+        g_autofree char *joined = g_strconcat(texts[pair / 3], texts[pair % 3], NULL);
+        append_compressed(&compressed, ENCODING_GZIP, texts[pair / 3]);
+        append_compressed(&compressed, ENCODING_GZIP, texts[pair % 3]);
+        cr_assert(inflate_body(ENCODING_GZIP, buffer_bytes(&compressed), 100, &out, &(Error){0}));
+        cr_assert_str_eq(buffer_text(&out), joined);
+        compressed.data[compressed.length - 5] ^= 1; /* in the checksum */
+        cr_assert_eq(failure_of(ENCODING_GZIP, buffer_bytes(&compressed), 100).kind, ERROR_INVALID);
+        buffer_free(&compressed);
+        buffer_free(&out);
+    }
+}
+
 Test(inflate, the_limit_is_exact_and_bounds_memory)
 {
     char *text = g_strnfill(1 << 20, 'x');
