@@ -12,7 +12,7 @@ interface ApiRequest {
   method?: string;
   path: string;
   json?: unknown;
-  body?: string | Blob;
+  body?: string | Blob | Uint8Array<ArrayBuffer>;
   headers?: Record<string, string>;
 }
 
@@ -121,6 +121,6 @@ interface Receipt {
 interface Column<Row> {
   title: string;
   cell: (row: Row) => Child;
-  /** A class of the column's cells: "number", "code", "wide" or "optional", which narrow screens leave out. */
+  /** Classes of its cells. On a narrow screen "optional" ones go, and a row with a "title" becomes a block. */
   kind?: string;
 }

@@ -10,7 +10,7 @@ $(BUILD)/tidemark.1: scripts/packaging/man-page $(BUILD)/tidemark
 install: $(BUILD)/tidemark $(BUILD)/tidemark.1
 	install -D -m 755 $(BUILD)/tidemark "$(DESTDIR)$(PREFIX)/bin/tidemark"
 	install -D -m 644 $(BUILD)/tidemark.1 "$(DESTDIR)$(PREFIX)/share/man/man1/tidemark.1"
-	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tidemark" docs/*.md
+	install -D -m 644 -t "$(DESTDIR)$(PREFIX)/share/doc/tidemark" docs/*.md docs/*.png
 
 uninstall:
 	rm -f "$(DESTDIR)$(PREFIX)/bin/tidemark" "$(DESTDIR)$(PREFIX)/share/man/man1/tidemark.1"

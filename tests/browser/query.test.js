@@ -102,7 +102,7 @@ test("the timeline names the source that holds the watermark", async (t) => {
   assert.deepEqual(await texts(page, ".watermark text"), ["Watermark 00:00:03.999"]);
   assert.deepEqual(await texts(page, ".window.next text"), ["fires at 00:00:10"]);
   assert.match(await page.locator(".waiting").textContent(), /"slow"/);
-  await see(page, /all within 6s/);
+  await see(page, "The worst was 6s behind.");
   await server.post({ t: 15 }, "slow");
   await becomes(() => texts(page, ".source.slowest .row-name title"), ["fast"]);
 });

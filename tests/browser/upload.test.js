@@ -90,20 +90,20 @@ test("a fault is named by its file and line, and the watermark stays held", asyn
   await see(page, /table.csv: Line 1: .* JSON objects/);
 });
 
-async function cut(text, pieceBytes, batchBytes) {
+function cut(text, pieceBytes, batchBytes) {
   const bytes = new TextEncoder().encode(text);
   const cutter = new Cutter(batchBytes);
   const batches = [];
   for (let at = 0; at < bytes.length; at += pieceBytes) batches.push(...cutter.push(bytes.slice(at, at + pieceBytes)));
   batches.push(cutter.finish());
-  return Promise.all(batches.map(({ body }) => body.text()));
+  return batches.map(({ body }) => new TextDecoder().decode(body));
 }
 
-test("the cutter ends batches between events, wherever the pieces end", async () => {
+test("the cutter ends batches between events, wherever the pieces end", () => {
   const events = EVENTS.slice(0, 3).map(({ k }) => ({ k, inner: { list: [k] } }));
   for (const text of [`\ufeff${JSON.stringify(events, null, 1)}\n[]`, lines(events, "")]) {
     for (let pieceBytes = 1; pieceBytes < 20; pieceBytes++) {
-      const batches = (await cut(text, pieceBytes, 1)).filter((batch) => batch.trim());
+      const batches = cut(text, pieceBytes, 1).filter((batch) => batch.trim());
       assert.deepEqual(
         batches.map((batch) => JSON.parse(batch)),
         events,
@@ -112,8 +112,8 @@ test("the cutter ends batches between events, wherever the pieces end", async ()
   }
 });
 
-test("the cutter refuses what is not events", async () => {
+test("the cutter refuses what is not events", () => {
   for (const text of ["[{}", "[{},]", "[{}{}]", "{},{}", "[1]", "{}]", '{"a": "b\n"}', '{"a": {}', "[{}] {}"]) {
-    await assert.rejects(cut(text, 3, 1), /^Error: Line 1: /, text);
+    assert.throws(() => cut(text, 3, 1), /^Error: Line 1: /, text);
   }
 });

@@ -12,7 +12,8 @@ export function showTrouble(message) {
 }
 
 /**
- * Runs a task now, and a second after each run while the tab is visible. Runs never overlap.
+ * Runs a task now, and a second after each run while the tab is visible. Runs never overlap, and a slow
+ * one earns a longer rest, so that watching does not burden a busy server.
  * @param {AbortSignal} signal @param {() => Promise<void>} task
  * @returns {{first: Promise<void>, now: () => Promise<void>}} `now` adds a run
  */
@@ -31,9 +32,11 @@ export function keepFresh(signal, task) {
   const now = () => (running = running.then(run));
   const first = now();
   first.then(async () => {
-    while (!signal.aborted) {
-      await sleep(SECOND);
+    for (let took = 0; !signal.aborted;) {
+      await sleep(Math.min(Math.max(2 * took, SECOND), 10 * SECOND));
+      const start = performance.now();
       if (!document.hidden) await now();
+      took = performance.now() - start;
     }
   });
   return { first, now };

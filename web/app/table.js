@@ -12,7 +12,7 @@ export function table(columns, rows) {
     html(
       "tr",
       {},
-      columns.map(({ cell, kind }) => html("td", { class: kind }, cell(row))),
+      columns.map(({ title, cell, kind }) => html("td", { class: kind, "data-title": title }, cell(row))),
     );
   return html(
     "div",

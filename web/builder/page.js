@@ -143,8 +143,9 @@ class Builder {
 /** @type {Page} */
 export async function builderPage({ name, parameters }) {
   const builder = new Builder(name);
-  const streams = await streamChoices(parameters);
+  const streams = await streamChoices();
+  const stream = parameters.get("stream") ?? streams.first ?? "clicks";
   if (name) builder.editor.load(definitionOf(await get(queryPath(name))));
-  else await builder.useTemplate(TEMPLATE_NAMES[0], { name: "my-query", stream: streams.chosen });
+  else await builder.useTemplate(TEMPLATE_NAMES[0], { name: "my-query", stream });
   return builder.layout(streams.suggestions);
 }

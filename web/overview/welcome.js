@@ -15,26 +15,22 @@ export function welcome() {
       "Tidemark turns events into windowed results, and can always say why a window has not fired. The demo shows it at work on made-up clicks.",
     ),
     html("div", { class: "buttons" }, linkButton("Start the demo", "#/demo", "primary")),
-    html(
-      "div",
-      { class: "columns" },
-      card(
-        "1. Send your events",
-        null,
-        html("p", {}, "Any JSON objects will do. Post them, paste them or upload a file."),
-        copyable(curlCommand(example)),
-        html("div", {}, linkButton("Paste or upload", "#/send")),
+    card(
+      "1. Send your events",
+      null,
+      html("p", {}, "Any JSON objects will do. Post them, paste them or upload a file."),
+      copyable(curlCommand(example)),
+      html("div", {}, linkButton("Paste or upload", "#/send")),
+    ),
+    card(
+      "2. Ask a question",
+      null,
+      html(
+        "p",
+        {},
+        "Start from a template, pick the fields, and see the answer before you save it. The query then keeps that answer up to date.",
       ),
-      card(
-        "2. Ask a question",
-        null,
-        html(
-          "p",
-          {},
-          "Start from a template, pick the fields, and see the answer before you save it. The query then keeps that answer up to date.",
-        ),
-        html("div", {}, linkButton("Build a query", "#/new")),
-      ),
+      html("div", {}, linkButton("Build a query", "#/new")),
     ),
   );
 }

@@ -3,11 +3,18 @@ import { html } from "../app/dom.js";
 import { duration, moment, parseDuration, percent } from "../app/format.js";
 import { note } from "../app/parts.js";
 
-/** @param {string} length */
-const rough = (length) => (parseDuration(length) ? duration(parseDuration(length)) : "0s");
+/** @param {NonNullable<QueryStatus["lateness"]>} lateness */
+function disorderWords({ p50, p99, max }) {
+  const [half, most, worst] = [p50, p99, max].map(parseDuration);
+  const typical =
+    half > 0 ? `Half of the events are within ${duration(half)} of their place` : "Most events arrive in order";
+  const bulk = most > 0 ? `${typical}, and 99% within ${duration(most)}.` : "99% of the events arrive in order.";
+  return `${bulk} The worst was ${duration(worst)} behind.`;
+}
 
 /** @param {NonNullable<QueryStatus["lateness"]>} lateness @param {string} ownDelay */
-function delayAdvice({ p50, p99, max, advice }, ownDelay) {
+function delayAdvice(lateness, ownDelay) {
+  const { max, advice } = lateness;
   if (parseDuration(max) === 0) return html("p", {}, "Every event so far has arrived in order.");
   const worst = Math.max(...advice.map((choice) => choice.share_behind)) || 1;
   const row = (/** @type {(typeof advice)[0]} */ { delay, share_behind: share }) =>
@@ -19,11 +26,7 @@ function delayAdvice({ p50, p99, max, advice }, ownDelay) {
       html("td", {}, percent(share)),
     );
   return [
-    html(
-      "p",
-      {},
-      `Half of the events are within ${rough(p50)} of their place, 99% within ${rough(p99)}, and all within ${rough(max)}.`,
-    ),
+    html("p", {}, disorderWords(lateness)),
     html(
       "table",
       { class: "advice" },

@@ -85,7 +85,7 @@ function lines(series, { timed, joined }) {
     bounds: "data",
     grid: { display: false },
     afterBuildTicks: (/** @type {Members} */ scale) => {
-      if (timed) scale.ticks = timeTicks(scale.min, scale.max, scale.chart.width / 120).map((value) => ({ value }));
+      if (timed) scale.ticks = timeTicks(scale.min, scale.max, scale.chart.width / 85).map((value) => ({ value }));
     },
   };
   const title = (/** @type {Members[]} */ [{ parsed }]) =>

@@ -45,12 +45,11 @@ const subtitle = (query) => [
 
 /** @param {QueryStatus} status @param {number | null} rate @param {Webhook[]} webhooks */
 function facts(status, rate, webhooks) {
-  const unusable = status.invalid + status.future;
   const failing = webhooks.filter((hook) => hook.last_error);
   return [
     status.reason && notice("bad", status.reason),
     status.warnings.map((warning) => notice("warn", warning)),
-    unusable > 0 && notice("warn", `${plural(unusable, "event")} had no usable time. “Late events” below says why.`),
+
     failing.length > 0 && notice("bad", `The webhook to ${failing[0].url} is failing: ${failing[0].last_error}`),
     figures([
       ["Events", count(status.events), `${rate === null ? "–" : compact(rate)} per second`],
@@ -117,8 +116,7 @@ class QueryView {
       card(
         "Event time",
         readsRunningDemo(query) && demoControls(),
-        html("div", { class: "split" }, this.#picture, this.#advice),
-        this.#answer,
+        html("div", { class: "split" }, this.#picture, this.#answer, this.#advice),
       ),
       html("div", { class: "charted" }, card("Chart", chart.picker, chart.element)),
       tabs({

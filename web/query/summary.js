@@ -1,5 +1,5 @@
 // A query in a few words.
-import { duration, parseTime, percent } from "../app/format.js";
+import { duration, parseTime, percent, plural } from "../app/format.js";
 import { badge } from "../app/parts.js";
 
 /** @param {Members | undefined} window */
@@ -14,7 +14,7 @@ function windowWords(window) {
     case "session":
       return `Sessions with a gap of ${window.gap_by ?? window.gap}`;
     case "count":
-      return `Windows of ${window.size} events`;
+      return `Windows of ${plural(window.size, "event")}`;
     case "global":
       return "One endless window";
     default:
@@ -34,7 +34,9 @@ export const summary = (query) => `${shapeWords(query)}, from ${streamsOf(query)
 
 /** What GET adds is no part of the definition. @param {Query} query @returns {Members} */
 export const definitionOf = (query) =>
-  Object.fromEntries(Object.entries(query).filter(([name]) => !["status", "generation", "owner"].includes(name)));
+  Object.fromEntries(
+    Object.entries(query).filter(([name]) => !["status", "generation", "owner", "journal"].includes(name)),
+  );
 
 /** JSON with each short member on one line. @param {Members} definition */
 export function definitionText(definition) {

@@ -36,11 +36,11 @@ export function newestFirst(results) {
 /** @param {Query} query */
 export function noResults(query) {
   if (query.status.events > 0)
-    return emptyState("No results yet", "Events are arriving. What the query is waiting for is shown above.");
+    return emptyState("No results yet", "The query has had events. What it is waiting for is shown above.");
   const [stream] = streamsOf(query);
   return emptyState(
     "No events yet",
-    `Results appear here once ${stream} has events.`,
+    `Results appear here once the stream “${stream}” has events.`,
     linkButton("Send events", `#/send?stream=${stream}`, "primary"),
   );
 }
@@ -54,10 +54,10 @@ function cause({ reason, detail, time, watermark }) {
 
 /** @type {Column<LateEntry>[]} */
 export const LATE_COLUMNS = [
-  { title: "Event time (UTC)", kind: "time", cell: (entry) => moment(entry.time) },
+  { title: "Event time (UTC)", kind: "time title", cell: (entry) => moment(entry.time) },
   { title: "Why", cell: cause },
   { title: "Source", cell: (entry) => entry.source },
-  { title: "Event", kind: "code", cell: (entry) => valueText(entry.event) },
+  { title: "Event", kind: "code whole", cell: (entry) => valueText(entry.event) },
 ];
 
 /** Says so when a table holds only a part. @param {string} which @param {number} shown @param {number} total */

@@ -28,7 +28,12 @@ const line = (x1, y1, x2, y2, kind) => svg("line", { x1, y1, x2, y2, class: kind
 const fitting = (width, ...texts) => texts.find((text) => widthOf(text) + 6 <= width) ?? "";
 /** @param {Scale} scale @param {number} y @param {string} kind @param {string} name */
 const rowName = ({ left }, y, kind, name) =>
-  svg("text", { x: 0, y, class: `row-name ${kind}` }, shorten(name, Math.floor(left / 7.2)), svg("title", {}, name));
+  svg(
+    "text",
+    { x: 0, y, class: `row-name ${kind}` },
+    shorten(name, Math.floor((name.length * (left - 4)) / widthOf(name))),
+    svg("title", {}, name),
+  );
 
 /** What becomes of an event, by where its time falls. @param {Timeline} timeline @param {Scale} scale @param {number} bottom */
 function zones({ watermark, closedThrough, allowance, perKey }, { left, right, x }, bottom) {
@@ -96,7 +101,7 @@ function sourceTrack({ name, watermark, role }, timeline, scale, y) {
     holding: ["holding until its backfill ends", "holding"],
     silent: ["awaited: has sent no time yet", "awaited"],
     idle: ["idle: not waited for", "idle"],
-    ahead: [lead > 0 ? `${duration(lead)} ahead` : ""],
+    ahead: lead > 0 ? [`${duration(lead)} ahead`, `+${duration(lead)}`] : [],
   }[role];
   const group = (/** @type {Child[]} */ ...marks) =>
     svg("g", { class: `source ${role}` }, rowName(scale, y, "", name), marks);
@@ -156,7 +161,7 @@ function watermarkFlag({ watermark, perKey }, { right, x }, bottom) {
 
 /** @param {Timeline} timeline @param {Scale} scale @param {number} y */
 function timeAxis({ from, to }, { left, right, x }, y) {
-  const ticks = timeTicks(from, to, (right - left) / 70).filter((time) => x(time) < right - 28);
+  const ticks = timeTicks(from, to, (right - left) / 64).filter((time) => x(time) < right - 28);
   return svg(
     "g",
     { class: "axis" },
@@ -166,7 +171,7 @@ function timeAxis({ from, to }, { left, right, x }, y) {
 }
 
 /** @param {Timeline} timeline */
-function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, to }) {
+function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, anchor }) {
   const item = (/** @type {string} */ kind, /** @type {string} */ text) =>
     html("li", {}, html("span", { class: `swatch ${kind}` }), text);
   return [
@@ -178,7 +183,7 @@ function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, to
       late && item("late", "An event that came after its window closed"),
     ),
     note(
-      `A window fires when the watermark passes its end. Times are UTC, on ${date(to)}.`,
+      `A window fires when the watermark passes its end. Times are UTC, around ${date(anchor)}.`,
       isPartial && " So many windows are open that these are a sample.",
       hiddenSpans > 0 && ` Not drawn: ${plural(hiddenSpans, "overlapping window")}.`,
       hiddenSources > 0 && ` Not drawn: ${plural(hiddenSources, "faster or idle source")}.`,
@@ -189,7 +194,8 @@ function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, to
 /** @param {Timeline} timeline @param {number} width in pixels, so that text keeps its size */
 export function drawTimeline(timeline, width) {
   const { from, to, spans, tracks, late } = timeline;
-  const left = width < 520 ? 62 : 88;
+  const widestName = Math.max(widthOf("Windows"), ...tracks.map(({ name }) => widthOf(name)));
+  const left = Math.min(widestName + 20, width / 5);
   /** @type {Scale} */
   const scale = {
     left,

@@ -103,7 +103,9 @@ export function timelineOf(query, { windows, results, late, isPartial }) {
 
   const delay = query.watermark?.field ? 0 : parseDuration(query.watermark?.delay);
   const allowance = parseDuration(query.allowed_lateness);
-  const length = parseDuration(window.size ?? window.gap) || 10 * SECOND;
+  // Of windows that overlap a lot, only the ends are worth seeing.
+  const stride = parseDuration(window.slide ?? window.step) || Infinity;
+  const length = Math.min(parseDuration(window.size ?? window.gap) || 10 * SECOND, MOST_LANES * stride);
   // The scale holds still while time runs. It widens only so far for a source that is ahead.
   const reach = Math.max(2 * length, 1.25 * delay, allowance);
   const from = anchor - allowance - 1.25 * reach;
@@ -113,6 +115,7 @@ export function timelineOf(query, { windows, results, late, isPartial }) {
   return {
     from,
     to,
+    anchor,
     watermark,
     delay,
     allowance,

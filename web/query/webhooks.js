@@ -2,16 +2,16 @@
 import { offer } from "../app/action.js";
 import { get, queryPath } from "../app/api.js";
 import { html } from "../app/dom.js";
-import { count, moment, plural } from "../app/format.js";
+import { count, moment } from "../app/format.js";
 import { badge, button, copyable, emptyState, field, note, notice, select } from "../app/parts.js";
 import { PagedTable } from "../app/table.js";
 
 /** @param {Webhook} hook */
 function stateOf(hook) {
-  const retry = hook.next_attempt && ` Next attempt at ${moment(hook.next_attempt)}.`;
+  const retry = hook.next_attempt && ` Attempt ${hook.attempts + 1} is due at ${moment(hook.next_attempt)}.`;
   return [
     !hook.enabled ? badge("Paused", "warn") : hook.last_error ? badge("Failing", "bad") : badge("Delivering", "good"),
-    hook.last_error && note(`${hook.last_error} (${plural(hook.attempts, "attempt")}).`, retry),
+    hook.last_error && note(hook.last_error, retry),
     hook.skipped > 0 && note(`${count(hook.skipped)} skipped`),
   ];
 }
@@ -53,12 +53,13 @@ export class Webhooks {
     const columns = [
       {
         title: "Receiver",
+        kind: "title",
         cell: (hook) => [hook.url, note(`No. ${hook.id}, ${hook.feed === "late" ? "late events" : "results"}`)],
       },
-      { title: "State", cell: stateOf },
+      { title: "State", kind: "whole", cell: stateOf },
       { title: "Delivered through", kind: "number", cell: (hook) => count(hook.delivered) },
       { title: "Pending", kind: "number", cell: (hook) => count(hook.pending) },
-      { title: "Actions", kind: "number", cell: (hook) => this.#buttons(hook) },
+      { title: "Actions", kind: "number whole", cell: (hook) => this.#buttons(hook) },
     ];
     this.#table.show(columns, webhooks, () =>
       emptyState("No webhooks", "Add one to have results pushed to your own service, or to a chat such as Slack."),

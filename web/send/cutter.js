@@ -15,7 +15,7 @@ const MOVES = {
   closed: { "[": "opened" },
 };
 
-/** @typedef {{body: Blob, firstLine: number}} Batch */
+/** @typedef {{body: Uint8Array<ArrayBuffer>, firstLine: number}} Batch */
 
 export class Cutter {
   #place = "start";
@@ -64,9 +64,21 @@ export class Cutter {
     else if (byte === NEWLINE) throw this.#fault("a string is not closed on its line.");
   }
 
+  /** @param {Uint8Array<ArrayBuffer>} piece */
+  #keep(piece) {
+    this.#pending.push(piece);
+    this.#pendingBytes += piece.length;
+  }
+
   /** @returns {Batch} */
   #take() {
-    const batch = { body: new Blob(this.#pending), firstLine: this.#firstLine };
+    const body = new Uint8Array(this.#pendingBytes);
+    let filled = 0;
+    for (const piece of this.#pending) {
+      body.set(piece, filled);
+      filled += piece.length;
+    }
+    const batch = { body, firstLine: this.#firstLine };
     this.#pending = [];
     this.#pendingBytes = 0;
     this.#firstLine = this.#line;
@@ -83,12 +95,12 @@ export class Cutter {
       else this.#within(byte);
       if (byte === NEWLINE) this.#line++;
       if (this.#depth === 0 && this.#pendingBytes + at + 1 - start >= this.batchBytes) {
-        this.#pending.push(bytes.subarray(start, (start = at + 1)));
+        this.#keep(bytes.subarray(start, at + 1));
+        start = at + 1;
         batches.push(this.#take());
       }
     }
-    this.#pending.push(bytes.subarray(start));
-    this.#pendingBytes += bytes.length - start;
+    this.#keep(bytes.subarray(start));
     this.#scanned += bytes.length;
     if (this.#pendingBytes > LARGEST_EVENT)
       throw this.#fault("an event has gone on for over 64 MiB. Is a closing brace missing?");

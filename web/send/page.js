@@ -1,7 +1,7 @@
 // Sending events: pasted, from files, or made up.
 import { batchRequest, call, curlCommand, get, messageOf } from "../app/api.js";
 import { fill, html, patch } from "../app/dom.js";
-import { bytes, plural } from "../app/format.js";
+import { bytes, MINUTE, plural } from "../app/format.js";
 import { button, card, copyable, field, linkButton, note, notice, pageHeading, tabs, toast } from "../app/parts.js";
 import { makeClicks } from "./clicks.js";
 import { DEMO_ADDRESS, demoControls, demoSettings, startDemo, stopDemo } from "./demo.js";
@@ -9,16 +9,16 @@ import { Tally } from "./tally.js";
 import { releaseWatermark, uploadFiles } from "./upload.js";
 
 const SUGGESTED_STREAMS = 100;
-const LONGEST_COMMAND = 2000;
+const LONGEST_COMMAND = 4000;
 
 /** @typedef {() => {stream: string, source: string}} Destination */
 
-/** The stream to start with, and others for an input to suggest. @param {URLSearchParams} parameters */
-export async function streamChoices(parameters) {
+/** Streams for an input to suggest. */
+export async function streamChoices() {
   /** @type {{streams: Stream[]}} */
   const { streams } = await get(`v1/streams?limit=${SUGGESTED_STREAMS}`);
   return {
-    chosen: parameters.get("stream") ?? streams[0]?.name ?? "clicks",
+    first: streams.at(0)?.name,
     suggestions: html(
       "datalist",
       { id: "stream-names" },
@@ -29,11 +29,7 @@ export async function streamChoices(parameters) {
 
 /** @param {Destination} destination */
 function pastePanel(destination) {
-  const text = html(
-    "textarea",
-    { rows: 8 },
-    makeClicks(Date.now() - 3000, Date.now(), 1, 0).map((click) => `${JSON.stringify(click)}\n`),
-  );
+  const text = html("textarea", { rows: 8, placeholder: '{"ts": "2026-05-01T10:00:05Z", "page": "/pricing"}' });
   const outcome = html("div", { class: "stack", role: "status" });
   const command = html("div");
   const request = () => ({ ...batchRequest(destination().stream, destination().source), body: text.value.trimEnd() });
@@ -53,12 +49,18 @@ function pastePanel(destination) {
     }
     sender.disabled = false;
   };
+  const makeUp = () => {
+    text.value = makeClicks(Date.now() - 3 * MINUTE, Date.now(), 0.1, 0)
+      .map((click) => JSON.stringify(click))
+      .join("\n");
+    showCommand();
+  };
   const sender = button("Send", post, { class: "primary" });
   const element = html(
     "div",
     { class: "stack" },
     field("Events", text, "One JSON object, an array of them, or one after another."),
-    html("div", { class: "buttons" }, sender),
+    html("div", { class: "buttons" }, sender, button("Fill in made-up clicks", makeUp)),
     outcome,
     html("details", {}, html("summary", {}, "As a curl command"), command),
   );
@@ -156,8 +158,13 @@ function demoCard() {
 
 /** @type {Page} */
 export async function sendPage({ parameters }) {
-  const { chosen, suggestions } = await streamChoices(parameters);
-  const stream = html("input", { value: chosen, placeholder: "clicks", list: suggestions.id, autocomplete: "off" });
+  const { suggestions } = await streamChoices();
+  const stream = html("input", {
+    value: parameters.get("stream"),
+    placeholder: "clicks",
+    list: suggestions.id,
+    autocomplete: "off",
+  });
   const source = html("input", { placeholder: "default" });
   const destination = () => ({ stream: stream.value.trim() || stream.placeholder, source: source.value.trim() });
   const paste = pastePanel(destination);

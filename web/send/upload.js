@@ -10,7 +10,7 @@ const MOST_ATTEMPTS = 60;
 
 /** @typedef {{stream: string, source: string, signal: AbortSignal, took: (receipt: Receipt) => void, progress: (bytes: number) => void}} Upload */
 
-/** @param {File} file @returns {AsyncGenerator<import("./cutter.js").Batch & {read: number, encoding?: string}>} */
+/** @param {File} file @returns {AsyncGenerator<{body: ApiRequest["body"], firstLine: number, read: number, encoding?: string}>} */
 async function* batchesOf(file) {
   // Browsers cannot unpack zstd, so such a file goes as one batch.
   if (await isZstd(file)) return yield { body: file, firstLine: 1, read: file.size, encoding: "zstd" };
