@@ -30,6 +30,14 @@ static Runner *largest_at_work(const Runtime *runtime)
     return largest;
 }
 
+static void set_aside(Runtime *runtime, Runner *runner)
+{
+    runner->over_budget = true;
+    runtime->pool.state_bytes -= runner->state_bytes;
+    g_ptr_array_add(runtime->pool.paused, runner);
+    pool_schedule(runtime, runner);
+}
+
 void budget_update(Runtime *runtime, Runner *runner, uint64_t state_bytes)
 {
     Pool *pool = &runtime->pool;
@@ -37,12 +45,11 @@ void budget_update(Runtime *runtime, Runner *runner, uint64_t state_bytes)
     if (!runner->over_budget)
         pool->state_bytes += state_bytes - runner->state_bytes;
     runner->state_bytes = state_bytes;
-    for (Runner *largest; pool->state_bytes > runtime->options.max_state && (largest = largest_at_work(runtime));) {
-        largest->over_budget = true;
-        pool->state_bytes -= largest->state_bytes;
-        g_ptr_array_add(pool->paused, largest);
-        pool_schedule(runtime, largest);
-    }
+    /* It must go back to its snapshot even if the limit has risen meanwhile. */
+    if (runner->outgrown_at && !runner->over_budget)
+        set_aside(runtime, runner);
+    for (Runner *largest; pool->state_bytes > runtime->options.max_state && (largest = largest_at_work(runtime));)
+        set_aside(runtime, largest);
     if (shrank)
         budget_resume_what_fits(runtime);
 }

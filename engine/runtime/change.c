@@ -41,9 +41,7 @@ Submission *change_add(Change *change, RecordType type, Topic topic)
 {
     Submission *submission = submission_new(type, topic);
     submission->record.count = topic == CATALOG_TOPIC;
-    /* Inputs that are queued arrived earlier, and a later stamp before them would make their wait look like silence. */
-    const Submission *waiting = change->runtime->committer.inputs.first;
-    submission->record.at = waiting ? waiting->record.at : clock_now(&change->runtime->clock);
+    submission->record.at = committer_stamp(change->runtime);
     queue_push(&change->records, submission);
     return submission;
 }

@@ -21,15 +21,21 @@ void committer_end_turn(Runtime *runtime)
     pthread_cond_broadcast(&runtime->progress);
 }
 
+Stamp committer_stamp(Runtime *runtime)
+{
+    const Submission *waiting = runtime->committer.inputs.first;
+    return waiting ? waiting->record.at : clock_now(&runtime->clock);
+}
+
 static void enqueue(Runtime *runtime, SubmissionQueue *queue, Submission *submission)
 {
-    submission->record.at = clock_now(&runtime->clock);
     queue_push(queue, submission);
     pthread_cond_signal(&runtime->committer.has_work);
 }
 
 void committer_submit_input(Runtime *runtime, Submission *input)
 {
+    input->record.at = clock_now(&runtime->clock);
     enqueue(runtime, &runtime->committer.inputs, input);
 }
 
@@ -119,6 +125,8 @@ static void conclude(Runtime *runtime, Submission *submission)
     if (submission->runner && submission->record.type != RECORD_TICK) {
         submission->runner->outputs_durable++;
         tasks_settle(runtime, submission->runner);
+        if (submission->runner->state == QUERY_PAUSED)
+            budget_resume_what_fits(runtime);
     }
     submission_release(runtime, submission);
 }
@@ -162,6 +170,7 @@ static void gather_outputs(Runtime *runtime, Group *group)
         }
         if (output->record.type == RECORD_BATCH)
             output->record.topic = input_topic(catalog_stream(&runtime->catalog, output->target, NULL)->id);
+        output->record.at = committer_stamp(runtime);
         group->bytes += record_bytes(&output->record);
         queue_push(&group->records, output);
     }

@@ -108,6 +108,8 @@ Millis committer_patience(Runtime *runtime);
 /* Turns away all that is queued. */
 void committer_refuse_all(Runtime *runtime, const Error *error);
 
+/* For a record that goes ahead of the queued inputs: a later stamp would make their wait look like silence. */
+Stamp committer_stamp(Runtime *runtime);
 void committer_take_turn(Runtime *runtime);
 void committer_end_turn(Runtime *runtime);
 /* With the turn: commits and applies the group, and empties it; or leaves it as it is and fails. */

@@ -148,6 +148,11 @@ typedef struct {
     Millis oldest_open_arrival; /* of the query to be replaced */
 } Replacing;
 
+static bool has_definition(const Runner *runner, const Plan *plan)
+{
+    return strcmp(runner_spec(runner)->text, plan_spec(plan)->text) == 0;
+}
+
 static bool define(Change *change, Plan **plan, Replacing replacing, Defined *defined, Error *error)
 {
     const Runtime *runtime = change->runtime;
@@ -155,7 +160,7 @@ static bool define(Change *change, Plan **plan, Replacing replacing, Defined *de
     const QueryEntry *entry = catalog_query(&runtime->catalog, spec->name, NULL);
     const Runner *former = entry ? entry->runner : NULL;
     *defined = former ? DEFINED_REPLACEMENT : DEFINED_NEW;
-    if (former && strcmp(runner_spec(former)->text, spec->text) == 0) {
+    if (former && has_definition(former, *plan)) {
         *defined = DEFINED_SAME;
         return true;
     }
@@ -194,15 +199,17 @@ bool runtime_define_query(Runtime *runtime, Plan *plan, bool replace, Defined *d
     g_strlcpy(name, plan_spec(plan)->name, NAME_SIZE);
     /* Inputs are held back while a former generation finishes, so that it hands over between two of them. */
     runtime_lock(runtime);
-    runtime->committer.inputs_held += replace;
-    if (replace)
+    const QueryEntry *entry = replace ? catalog_query(&runtime->catalog, name, NULL) : NULL;
+    bool hands_over = entry && !has_definition(entry->runner, plan);
+    runtime->committer.inputs_held += hands_over;
+    if (hands_over)
         runtime_await(runtime, has_settled, name, SETTLE_PATIENCE);
     runtime_unlock(runtime);
-    Replacing replacing = {replace, replace ? ask_oldest_open_arrival(runtime, name) : TIME_NONE};
+    Replacing replacing = {replace, hands_over ? ask_oldest_open_arrival(runtime, name) : TIME_NONE};
 
     Change change;
     bool valid = change_begin(runtime, &change, error) && define(&change, &plan, replacing, defined, error);
-    runtime->committer.inputs_held -= replace;
+    runtime->committer.inputs_held -= hands_over;
     pthread_cond_signal(&runtime->committer.has_work);
     bool made = change_end(&change, valid, error);
     g_clear_pointer(&plan, plan_free);

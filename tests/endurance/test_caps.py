@@ -33,9 +33,8 @@ def refused(server, status, words, *request):
     before = cpu_seconds(server)
     problem = server.request(*request).problem(status)
     assert words in problem["detail"]
-    print(
-        f"{status} after {1000 * (cpu_seconds(server) - before):.0f} ms of CPU, {memory(server, 'VmHWM') // MIB} MiB at most: {problem['detail'][:70]}"
-    )
+    spent, peak = cpu_seconds(server) - before, memory(server, "VmHWM")
+    print(f"{status} for {words} after {1000 * spent:.0f} ms of CPU, in {peak // MIB} MiB")
 
 
 def zstd_of_spaces(blocks):

@@ -1,4 +1,4 @@
-"""Ten times the job may cost about ten times the CPU time and memory. Each step is measured at both sizes in one run."""
+"""Ten times the job may cost about ten times the CPU time and memory. Both sizes are measured in one run."""
 
 import contextlib
 import signal

@@ -205,11 +205,16 @@ Test(limits, a_batch_that_opens_too_many_windows_is_stopped_midway_and_loses_not
     tear_down();
     set_up();
     play_spreading_batches(SPREADING("stream"), MIB);
-    for (int start = 0; start < 2; start++, restart()) {
+    for (int again = 0; again < 2; again++) {
         QueryView view = rig_query(rig, "q");
         cr_assert(view.state == QUERY_PAUSED && view.status.state_bytes < whole * 2 / 3);
+        restart();
     }
-    restart_with_state_limit(GIB);
+    runtime_set_limits(rig->runtime, whole * 3 / 5, GIB);
+    rig_settle(rig);
+    cr_assert_eq(rig_query(rig, "q").state, QUERY_PAUSED);
+    runtime_set_limits(rig->runtime, GIB, GIB);
+    rig_settle(rig);
     cr_assert(count_lines(undisturbed) == 3000 && strcmp(rig_feed(rig, "q", FEED_RESULTS, 0), undisturbed) == 0);
 }
 

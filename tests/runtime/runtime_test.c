@@ -127,6 +127,21 @@ Test(runtime, a_replacement_counts_on_and_does_not_repeat_itself_downstream)
     cr_assert_eq(repeats, 1);
 }
 
+Test(runtime, only_a_changed_definition_holds_input_back_and_that_wait_is_not_silence)
+{
+    cr_assert(rig_define(rig, ECHO("q", ""), false));
+    rig_settle(rig);
+    Answer first, queued;
+    rig_submit(rig, (BatchOptions){.stream = "s", .wait = true}, "{}", &first);
+    runtime_step(rig->runtime);
+    rig_submit(rig, (BatchOptions){.stream = "s"}, "{}", &queued);
+    rig->now = (Stamp){RIG_START.wall + MINUTE, RIG_START.service + MINUTE};
+    cr_assert(rig_define(rig, ECHO("q", ""), true) && !first.given);
+    cr_assert(rig_define(rig, ECHO("q", ",'where':'true'"), true) && first.given && !queued.given);
+    cr_assert(rig_await(rig, &queued));
+    cr_assert_eq(rig_stream(rig, "s").last_arrival, RIG_START.wall);
+}
+
 Test(runtime, cycles_and_streams_in_use_are_refused)
 {
     cr_assert(rig_define(rig, ECHO("first", ",'into':'t'"), false));
