@@ -183,7 +183,7 @@ function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, an
       late && item("late", "An event that came after its window closed"),
     ),
     note(
-      `A window fires when the watermark passes its end. Times are UTC, around ${date(anchor)}.`,
+      `A window fires when the watermark passes its end. Times are UTC, on ${date(anchor)}.`,
       isPartial && " So many windows are open that these are a sample.",
       hiddenSpans > 0 && ` Not drawn: ${plural(hiddenSpans, "overlapping window")}.`,
       hiddenSources > 0 && ` Not drawn: ${plural(hiddenSources, "faster or idle source")}.`,

@@ -65,7 +65,9 @@ function placeInLanes(spans, window, anchor) {
     span.lane = overlap <= MOST_LANES ? Math.abs(Math.floor(span.start / slide)) % overlap : lanes.findIndex(isFree);
     lanes[span.lane]?.push(span);
   }
-  return lanes.flat();
+  if (overlap <= MOST_LANES) return lanes.flat();
+  const staircase = lanes.filter((lane) => lane.length > 0).sort(([left], [right]) => left.end - right.end);
+  return staircase.flatMap((spans, lane) => spans.map((span) => ({ ...span, lane })));
 }
 
 /** The slowest few, in order of name. @param {Query} query @returns {Track[]} */
