@@ -10,15 +10,19 @@ typedef struct PART {
     KeyTable *table; /* or NULL */
 } Distinct;
 
-static void insert(Distinct *distinct, const Key *key, size_t *heap_bytes)
+enum {
+    RUN_KEYS = 128 /* are inserted together, so that their cache misses overlap */
+};
+
+/* A table that charges its growth to `heap_bytes`, which is good for this call only. */
+static KeyTable *open_table(Distinct *distinct, size_t *heap_bytes)
 {
     if (!distinct->table) {
         distinct->table = heap_resize(NULL, 0, sizeof(KeyTable), heap_bytes);
         key_table_init(distinct->table, 0);
     }
-    *heap_bytes -= key_table_bytes(distinct->table);
-    key_table_insert(distinct->table, key);
-    *heap_bytes += key_table_bytes(distinct->table);
+    distinct->table->account = heap_bytes;
+    return distinct->table;
 }
 
 static uint32_t distinct_count(const Distinct *distinct)
@@ -28,20 +32,30 @@ static uint32_t distinct_count(const Distinct *distinct)
 
 static void distinct_add(const Addition *addition)
 {
-    for (size_t i = 0; i < addition->count; i++) {
-        Value value = addition->values[addition->rows[i]];
-        if (value.type == VALUE_NULL)
-            continue;
-        Key key = key_of(value_bytes(value));
-        insert(addition_part(addition, i), &key, addition->heap_bytes);
+    Key keys[RUN_KEYS];
+    KeyTable *tables[RUN_KEYS];
+    uint32_t rows[RUN_KEYS], entries[RUN_KEYS];
+    for (size_t i = 0; i < addition->count;) {
+        uint32_t count = 0;
+        for (; i < addition->count && count < RUN_KEYS; i++) {
+            Value value = addition->values[addition->rows[i]];
+            if (value.type == VALUE_NULL)
+                continue;
+            keys[count] = key_of(value_bytes(value));
+            tables[count] = open_table(addition_part(addition, i), addition->heap_bytes);
+            rows[count] = count;
+            count++;
+        }
+        if (count)
+            key_tables_insert_rows(tables, keys, rows, count, entries);
     }
 }
 
 static void distinct_merge(void *into, const void *from, size_t *heap_bytes)
 {
     const Distinct *other = from;
-    for (uint32_t entry = 0; entry < distinct_count(other); entry++)
-        insert(into, key_table_key(other->table, entry), heap_bytes);
+    if (other->table)
+        key_table_insert_all(open_table(into, heap_bytes), other->table);
 }
 
 static void distinct_release(void *part, size_t *heap_bytes)
@@ -49,8 +63,7 @@ static void distinct_release(void *part, size_t *heap_bytes)
     Distinct *distinct = part;
     if (!distinct->table)
         return;
-    *heap_bytes -= key_table_bytes(distinct->table);
-    key_table_free(distinct->table);
+    key_table_free(open_table(distinct, heap_bytes));
     heap_resize(distinct->table, sizeof(KeyTable), 0, heap_bytes);
 }
 
@@ -66,7 +79,7 @@ static void distinct_load(void *part, Reader *reader, size_t *heap_bytes)
 {
     for (size_t left = get_count(reader); left > 0 && !reader->failed; left--) {
         Key key = key_of(get_bytes(reader));
-        insert(part, &key, heap_bytes);
+        key_table_insert(open_table(part, heap_bytes), &key);
     }
 }
 

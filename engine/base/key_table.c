@@ -13,7 +13,9 @@ enum {
     SMALLEST_INDEX = 4,
     SPARSE_INDEX = 1 << 15, /* up to this many slots, few collisions are worth more than the memory */
     CACHED_INDEX = 1 << 15, /* up to this many, a table is likely to be in the cache already */
-    PREFETCH_RUN = 64
+    FEW_ROWS = 4,
+    PREFETCH_RUN = 64,
+    PREFETCH_AHEAD = 8
 };
 
 static uint64_t hash_seeds[3];
@@ -198,7 +200,8 @@ static inline void prefetch_entry(const KeyTable *table, uint32_t hash)
     }
 }
 
-/* Row i goes into tables[i * stride]. A large table is visited in three passes: slots, entries, and the real thing. */
+/* Row i goes into tables[i * stride]. Several tables, or a large one, are visited in three passes: slots, entries, and
+ * the real thing. */
 __attribute__((always_inline)) static inline void insert_rows(KeyTable *const *tables, size_t stride, const Key *keys,
                                                               const uint32_t *rows, size_t count, uint32_t *entries)
 {
@@ -207,7 +210,7 @@ __attribute__((always_inline)) static inline void insert_rows(KeyTable *const *t
         uint32_t *hashes = entries; /* each is used before its place is needed */
         for (size_t i = first; i < end; i++)
             hashes[i] = hash_key(&keys[rows[i]]);
-        if (tables[first * stride]->slot_mask >= CACHED_INDEX) {
+        if (end - first > FEW_ROWS && (stride || tables[0]->slot_mask >= CACHED_INDEX)) {
             for (size_t i = first; i < end; i++)
                 if (tables[i * stride]->slots)
                     __builtin_prefetch(&tables[i * stride]->slots[hashes[i] & tables[i * stride]->slot_mask]);
@@ -229,6 +232,20 @@ void key_tables_insert_rows(KeyTable *const *tables, const Key *keys, const uint
                             uint32_t *entries)
 {
     insert_rows(tables, 1, keys, rows, count, entries);
+}
+
+void key_table_insert_all(KeyTable *table, const KeyTable *other)
+{
+    size_t slot_count = MAX(slot_count_of(table), (size_t)SMALLEST_INDEX);
+    while (capacity_for(slot_count) < other->count)
+        slot_count *= 2;
+    if (slot_count > slot_count_of(table))
+        resize(table, slot_count);
+    for (uint32_t entry = 0; entry < other->count; entry++) {
+        if (entry + PREFETCH_AHEAD < other->count)
+            key_table_prefetch(table, key_table_key(other, entry + PREFETCH_AHEAD));
+        key_table_insert(table, key_table_key(other, entry));
+    }
 }
 
 static uint64_t *slot_of_entry(const KeyTable *table, uint32_t entry)

@@ -14,7 +14,7 @@ typedef struct {
     uint64_t *slots;
     uint32_t count, capacity, slot_mask, entry_size;
     size_t long_key_bytes;
-    size_t *account; /* if set while the table is empty, follows every change in key_table_bytes */
+    size_t *account; /* if set, follows every change in key_table_bytes */
 } KeyTable;
 
 /* Allocates nothing until the first insertion. */
@@ -33,6 +33,8 @@ void key_table_insert_rows(KeyTable *table, const Key *keys, const uint32_t *row
 /* The same, where row i goes into tables[i]. */
 void key_tables_insert_rows(KeyTable *const *tables, const Key *keys, const uint32_t *rows, size_t count,
                             uint32_t *entries);
+/* Inserts the keys of another table, in its order. */
+void key_table_insert_all(KeyTable *table, const KeyTable *other);
 /* Afterwards, if `entry` is still below `count`, it is the entry that was last. A table that empties shrinks. */
 void key_table_remove(KeyTable *table, uint32_t entry);
 

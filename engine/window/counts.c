@@ -198,7 +198,6 @@ static void remove_if_unused(Counts *counts, uint32_t entry)
 static void add_run(Counts *counts, const WindowEvents *events, const uint32_t *rows, size_t count, Outbox *outbox)
 {
     Windows *windows = &counts->base;
-    uint64_t trigger_count = windows->rules->trigger_count ? windows->rules->trigger_count : UINT64_MAX;
     uint32_t entries[RUN_ROWS];
     size_t emptied = 0; /* the entries that may have become unused are gathered at the start of `entries` */
     key_table_insert_rows(&counts->keys, events->keys, rows, count, entries);
@@ -211,8 +210,7 @@ static void add_run(Counts *counts, const WindowEvents *events, const uint32_t *
         if (is_in_gap(windows, counter->seen))
             continue;
         additions_note(&additions, tally_of(counter), rows[i]);
-        if (counter->seen == counter->next_cut || tally_of(counter)->fresh >= trigger_count ||
-            windows->rules->trigger_when) {
+        if (counter->seen == counter->next_cut || trigger_may_fire(windows, tally_of(counter))) {
             additions_apply(windows, &additions, events);
             after_event(outbox, &events->keys[rows[i]], counter);
             entries[emptied] = entries[i];

@@ -24,6 +24,19 @@ typedef struct {
     Route routes[ROUTE_COUNT];
 } Router;
 
+/* Rows on their way into single windows. They are looked up together, so that their cache misses overlap. */
+typedef struct {
+    size_t count;
+    uint32_t rows[RUN_ROWS];
+    int64_t numbers[RUN_ROWS];
+    KeyTable *tables[RUN_ROWS];
+    uint64_t known; /* a bit for each of `opened` */
+    struct {
+        int64_t number;
+        KeyTable *table;
+    } opened[ROUTE_COUNT];
+} Visits;
+
 static bool contains(Interval span, Millis time)
 {
     return time >= span.start && time < span.end;
@@ -72,12 +85,8 @@ static inline const Route *route_of(Fixed *fixed, Router *router, Millis time)
     return route;
 }
 
-static void add_to_window(Fixed *fixed, int64_t number, const WindowEvents *events, uint32_t row, Outbox *outbox)
+static void fire_if_due(Fixed *fixed, int64_t number, const Key *key, Tally *tally, Outbox *outbox)
 {
-    const Key *key = &events->keys[row];
-    KeyTable *table = fixed_open_window(fixed, number);
-    Tally *tally = tally_at(table, key_table_insert(table, key));
-    tally_add(&fixed->base, tally, events, row);
     bool late = number < fixed->unfired;
     if (late || trigger_fires(outbox, key, tally->fresh, tally->state)) {
         Firing firing = fixed_firing(fixed, number, late ? TIMING_LATE : TIMING_EARLY);
@@ -86,8 +95,40 @@ static void add_to_window(Fixed *fixed, int64_t number, const WindowEvents *even
     }
 }
 
+static void make_visits(Fixed *fixed, Visits *visits, const WindowEvents *events, Outbox *outbox)
+{
+    uint32_t entries[RUN_ROWS];
+    key_tables_insert_rows(visits->tables, events->keys, visits->rows, visits->count, entries);
+    Additions additions;
+    additions.count = 0;
+    for (size_t i = 0; i < visits->count; i++) {
+        Tally *tally = tally_at(visits->tables[i], entries[i]);
+        additions_note(&additions, tally, visits->rows[i]);
+        if (visits->numbers[i] < fixed->unfired || trigger_may_fire(&fixed->base, tally)) {
+            additions_apply(&fixed->base, &additions, events);
+            fire_if_due(fixed, visits->numbers[i], &events->keys[visits->rows[i]], tally, outbox);
+        }
+    }
+    additions_apply(&fixed->base, &additions, events);
+    visits->count = 0;
+}
+
+static void plan_visit(Fixed *fixed, Visits *visits, int64_t number, uint32_t row)
+{
+    uint64_t place = (uint64_t)number % ROUTE_COUNT;
+    if (!(visits->known >> place & 1) || visits->opened[place].number != number) {
+        visits->opened[place].number = number;
+        visits->opened[place].table = fixed_open_window(fixed, number);
+        visits->known |= (uint64_t)1 << place;
+    }
+    visits->rows[visits->count] = row;
+    visits->numbers[visits->count] = number;
+    visits->tables[visits->count++] = visits->opened[place].table;
+}
+
 /* Touches no table that takes rows in bulk, so those rows can wait. */
-static void add_one_by_one(Fixed *fixed, const Route *route, const WindowEvents *events, uint32_t row, Outbox *outbox)
+static void add_one_by_one(Fixed *fixed, const Route *route, Visits *visits, const WindowEvents *events, uint32_t row,
+                           Outbox *outbox)
 {
     Millis time = events->times[row];
     if (route->missed && event_is_late(&fixed->base, time)) {
@@ -98,15 +139,18 @@ static void add_one_by_one(Fixed *fixed, const Route *route, const WindowEvents 
     int64_t further = route->one_by_one.last - route->one_by_one.first;
     if (further > 0 && sink->has_room && !sink->has_room(sink->context, (uint64_t)further))
         return;
-    for (int64_t number = route->one_by_one.first; number <= route->one_by_one.last; number++)
+    for (int64_t number = route->one_by_one.first; number <= route->one_by_one.last; number++) {
         if (grid_has_window(&fixed->grid, number))
-            add_to_window(fixed, number, events, row, outbox);
+            plan_visit(fixed, visits, number, row);
+        if (visits->count == RUN_ROWS)
+            make_visits(fixed, visits, events, outbox);
+    }
     if (fixed->fill)
         fill_note(&fixed->base, fixed->fill, &events->keys[row], time, route->fill_window, route->fill_start);
 }
 
-static void add_run(Fixed *fixed, Router *router, const WindowEvents *events, const uint32_t *rows, size_t count,
-                    Outbox *outbox)
+static void add_run(Fixed *fixed, Router *router, Visits *visits, const WindowEvents *events, const uint32_t *rows,
+                    size_t count, Outbox *outbox)
 {
     Additions bulk;
     KeyTable *tables[RUN_ROWS];
@@ -117,7 +161,7 @@ static void add_run(Fixed *fixed, Router *router, const WindowEvents *events, co
         bulk.rows[bulk_count] = rows[i];
         bulk_count += route->table != NULL;
         if (!route->bulk_only)
-            add_one_by_one(fixed, route, events, rows[i], outbox);
+            add_one_by_one(fixed, route, visits, events, rows[i], outbox);
     }
     uint32_t entries[RUN_ROWS];
     key_tables_insert_rows(tables, events->keys, bulk.rows, bulk_count, entries);
@@ -132,6 +176,10 @@ void fixed_add(Windows *windows, const WindowEvents *events, const uint32_t *row
     Fixed *fixed = (Fixed *)windows;
     Router router;
     router_init(&router, &fixed->grid);
+    Visits visits;
+    visits.count = visits.known = 0;
     for (size_t done = 0; done < count; done += RUN_ROWS)
-        add_run(fixed, &router, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+        add_run(fixed, &router, &visits, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+    if (visits.count)
+        make_visits(fixed, &visits, events, outbox);
 }

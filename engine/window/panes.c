@@ -18,26 +18,41 @@ static Pane *pane_of(GTreeNode *node)
     return node ? g_tree_node_value(node) : NULL;
 }
 
-Pane *panes_open(Windows *windows, Panes *panes, WindowRange range)
+static bool pane_is_for(const Pane *pane, WindowRange range)
 {
-    if (panes->recent && compare_ranges(&panes->recent->windows, &range) == 0)
-        return panes->recent;
+    return pane && compare_ranges(&pane->windows, &range) == 0;
+}
+
+static Pane *find_or_make(Windows *windows, Panes *panes, WindowRange range)
+{
     if (!panes->tree)
         panes->tree = g_tree_new(compare_ranges);
     Pane *pane = g_tree_lookup(panes->tree, &range);
-    if (!pane) {
-        pane = g_new(Pane, 1);
-        pane->windows = range;
-        table_init(windows, &pane->table, panes->type);
-        g_tree_insert(panes->tree, &pane->windows, pane);
-        windows->bytes += PANE_BYTES;
-    }
+    if (pane)
+        return pane;
+    pane = g_new(Pane, 1);
+    pane->windows = range;
+    table_init(windows, &pane->table, panes->type);
+    g_tree_insert(panes->tree, &pane->windows, pane);
+    windows->bytes += PANE_BYTES;
+    panes->first = pane_of(g_tree_node_first(panes->tree));
+    return pane;
+}
+
+Pane *panes_open(Windows *windows, Panes *panes, WindowRange range)
+{
+    if (pane_is_for(panes->recent, range))
+        return panes->recent;
+    Pane *pane = pane_is_for(panes->before_recent, range) ? panes->before_recent : find_or_make(windows, panes, range);
+    panes->before_recent = panes->recent;
     return panes->recent = pane;
 }
 
 Pane *panes_from(const Panes *panes, int64_t first_window)
 {
-    return panes->tree ? pane_of(g_tree_lower_bound(panes->tree, &(WindowRange){first_window, INT64_MIN})) : NULL;
+    if (!panes->first || panes->first->windows.first >= first_window)
+        return panes->first;
+    return pane_of(g_tree_lower_bound(panes->tree, &(WindowRange){first_window, INT64_MIN}));
 }
 
 Pane *panes_after(const Panes *panes, const Pane *pane)
@@ -54,8 +69,11 @@ void panes_drop_emptied(Windows *windows, Panes *panes, Pane *pane)
 {
     if (panes->recent == pane)
         panes->recent = NULL;
+    if (panes->before_recent == pane)
+        panes->before_recent = NULL;
     g_tree_remove(panes->tree, &pane->windows);
-    if (g_tree_nnodes(panes->tree) == 0)
+    panes->first = pane_of(g_tree_node_first(panes->tree));
+    if (!panes->first)
         g_tree_unref(g_steal_pointer(&panes->tree));
     key_table_free(&pane->table);
     g_free(pane);

@@ -19,8 +19,9 @@ typedef struct {
 
 typedef struct {
     const PayloadType *type;
-    GTree *tree;  /* of WindowRange to Pane; NULL while there is none */
-    Pane *recent; /* the one last opened, or NULL */
+    GTree *tree; /* of WindowRange to Pane; NULL while there is none */
+    Pane *first;
+    Pane *recent, *before_recent; /* the two last opened, between which disorder alternates; or NULL */
 } Panes;
 
 /* Makes the pane if there is none. It stays where it is until it is dropped. */
@@ -32,7 +33,7 @@ Pane *panes_last(const Panes *panes);
 
 static inline Pane *panes_first(const Panes *panes)
 {
-    return panes_from(panes, INT64_MIN);
+    return panes->first;
 }
 
 #define for_each_pane(pane, panes) for (Pane * (pane) = panes_first(panes); (pane); (pane) = panes_after(panes, pane))

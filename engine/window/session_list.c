@@ -3,13 +3,17 @@
 #include "engine/window/session_list.h"
 
 enum {
-    TREE_NODE_BYTES = 64,
-    ARRAY_BYTES = 64
+    ALLOCATOR_OVERHEAD = 16
 };
 
 static size_t session_size(const Windows *windows)
 {
     return sizeof(Session) + TALLY_PAYLOAD.size(windows);
+}
+
+static size_t node_size(const Windows *windows)
+{
+    return offsetof(SessionNode, session) + session_size(windows);
 }
 
 static Millis length_of(Interval window)
@@ -21,47 +25,55 @@ Session *session_ending_after(const SessionList *list, Millis time)
 {
     if (session_list_is_empty(list) || list->newest.window.end <= time)
         return NULL;
-    GTreeNode *node = list->older && time < list->newest.window.start ? g_tree_upper_bound(list->older, &time) : NULL;
-    return node ? g_tree_node_value(node) : (Session *)&list->newest;
+    Session *older = time < list->newest.window.start ? session_tree_after(list->older, time) : NULL;
+    return older ? older : (Session *)&list->newest;
 }
 
 Session *session_list_nearest(SessionList *list, Millis time, Millis *next_start)
 {
-    GTreeNode *node = g_tree_lower_bound(list->older, &time);
-    if (!node)
+    Session *nearest = session_tree_after(list->older, time - 1);
+    if (!nearest)
         return &list->newest;
-    GTreeNode *next = g_tree_node_next(node);
-    *next_start = (next ? (Session *)g_tree_node_value(next) : &list->newest)->window.start;
-    return g_tree_node_value(node);
+    const Session *next = session_tree_after(list->older, nearest->window.end);
+    *next_start = (next ? next : &list->newest)->window.start;
+    return nearest;
 }
 
-static void add_standing(Windows *windows, Session *session, const Interval *results, guint count)
+static size_t standing_count(const Session *session)
 {
-    if (!session->standing) {
-        session->standing = g_array_sized_new(false, false, sizeof(Interval), count);
-        windows->bytes += ARRAY_BYTES;
-    }
-    g_array_append_vals(session->standing, results, count);
-    windows->bytes += count * sizeof(Interval);
+    return session->standing ? session->standing->count : 0;
 }
 
-static void forget_standing(Windows *windows, Session *session)
+/* Room is made for a power of two, so that a long run of merges copies little. */
+static size_t standing_size(size_t count)
 {
-    if (session->standing) {
-        windows->bytes -= ARRAY_BYTES + session->standing->len * sizeof(Interval);
-        g_array_unref(g_steal_pointer(&session->standing));
-    }
+    return count ? sizeof(Superseded) + (sizeof(Interval) << g_bit_storage(count)) : 0;
+}
+
+static void resize_standing(Windows *windows, Session *session, size_t count)
+{
+    size_t old_size = standing_size(standing_count(session)), size = standing_size(count);
+    if (size != old_size)
+        session->standing = g_realloc(session->standing, size);
+    if (count)
+        session->standing->count = count;
+    windows->bytes += size - old_size;
+}
+
+static void add_standing(Windows *windows, Session *session, const Interval *results, size_t count)
+{
+    size_t known = standing_count(session);
+    resize_standing(windows, session, known + count);
+    memcpy(session->standing->windows + known, results, count * sizeof(Interval));
 }
 
 static Session *insert_older(Windows *windows, SessionList *list, Interval window)
 {
-    Session *session = g_malloc0(session_size(windows));
-    session->window = window;
-    if (!list->older)
-        list->older = g_tree_new(compare_times);
-    g_tree_insert(list->older, &session->window.end, session);
-    windows->bytes += session_size(windows) + TREE_NODE_BYTES;
-    return session;
+    SessionNode *node = g_malloc0(node_size(windows));
+    node->session.window = window;
+    session_tree_insert(&list->older, node);
+    windows->bytes += node_size(windows) + ALLOCATOR_OVERHEAD;
+    return &node->session;
 }
 
 static Session *insert_session(Windows *windows, SessionList *list, Interval window)
@@ -79,17 +91,14 @@ static Session *insert_session(Windows *windows, SessionList *list, Interval win
 /* Any session but the newest, or the only one. */
 static void remove_session(Windows *windows, SessionList *list, Session *session)
 {
-    forget_standing(windows, session);
+    resize_standing(windows, session, 0);
     TALLY_PAYLOAD.clear(windows, session_tally(session));
     if (session == &list->newest) {
         session->window = (Interval){0, 0};
         return;
     }
-    g_tree_remove(list->older, &session->window.end);
-    if (g_tree_nnodes(list->older) == 0)
-        g_tree_unref(g_steal_pointer(&list->older));
-    g_free(session);
-    windows->bytes -= session_size(windows) + TREE_NODE_BYTES;
+    g_free(session_tree_remove(&list->older, session));
+    windows->bytes -= node_size(windows) + ALLOCATOR_OVERHEAD;
 }
 
 void session_list_close_first(Windows *windows, SessionList *list)
@@ -142,7 +151,7 @@ static void merge_into_next(Windows *windows, SessionList *list, Session *sessio
         swap_contents(windows, session, next);
     tally_absorb(windows, session_tally(next), session_tally(session));
     if (session->standing)
-        add_standing(windows, next, &g_array_index(session->standing, Interval, 0), session->standing->len);
+        add_standing(windows, next, session->standing->windows, session->standing->count);
     next->window.start = session->window.start;
     remove_session(windows, list, session);
 }
@@ -167,13 +176,13 @@ void session_fire(Outbox *outbox, const Key *key, Session *session, Timing timin
                      .timing = timing,
                      .final = windows->rules->purge || window_is_closed(windows, session->window.end)};
     if (session->standing) {
-        firing.supersedes = &g_array_index(session->standing, Interval, 0);
-        firing.supersedes_count = session->standing->len;
+        firing.supersedes = session->standing->windows;
+        firing.supersedes_count = session->standing->count;
     }
     tally_fire(outbox, &firing, session_tally(session));
-    forget_standing(windows, session);
+    resize_standing(windows, session, !firing.final);
     if (!firing.final)
-        add_standing(windows, session, &session->window, 1);
+        session->standing->windows[0] = session->window;
 }
 
 static void put_window(Buffer *out, Interval window)
@@ -192,11 +201,11 @@ void session_list_save(const Windows *windows, const SessionList *list, Buffer *
 {
     put_unsigned(out, session_list_length(list));
     for_each_session(session, list) {
-        guint standing = session->standing ? session->standing->len : 0;
+        size_t standing = standing_count(session);
         put_window(out, session->window);
         put_unsigned(out, standing);
-        for (guint i = 0; i < standing; i++)
-            put_window(out, g_array_index(session->standing, Interval, i));
+        for (size_t i = 0; i < standing; i++)
+            put_window(out, session->standing->windows[i]);
         TALLY_PAYLOAD.save(windows, session_tally(session), out);
     }
 }

@@ -1,19 +1,12 @@
 /* The open sessions of one key, and how they merge. They never overlap, and touch only where max_size parted them. */
 #pragma once
 
+#include "engine/window/session_tree.h"
 #include "engine/window/tally.h"
-
-#include <glib.h>
-
-/* Followed by its Tally. */
-typedef struct {
-    Interval window;
-    GArray *standing; /* the Intervals of the results that its next firing supersedes, or NULL */
-} Session;
 
 /* All zeros is an empty list. The newest session lies inside it, since most keys have one and most events go there. */
 typedef struct {
-    GTree *older; /* by end; or NULL */
+    SessionNode *older;
     Session newest;
 } SessionList;
 
@@ -29,7 +22,7 @@ static inline bool session_list_is_empty(const SessionList *list)
 
 static inline uint64_t session_list_length(const SessionList *list)
 {
-    return !session_list_is_empty(list) + (list->older ? (uint64_t)g_tree_nnodes(list->older) : 0);
+    return !session_list_is_empty(list) + session_tree_count(list->older);
 }
 
 /* The first session that ends after `time`, or NULL. */
@@ -42,7 +35,7 @@ Session *session_list_nearest(SessionList *list, Millis time, Millis *next_start
 /* Of a list that is not empty. */
 static inline Session *session_list_first(const SessionList *list)
 {
-    return list->older ? g_tree_node_value(g_tree_node_first(list->older)) : (Session *)&list->newest;
+    return list->older ? session_tree_after(list->older, TIME_NONE) : (Session *)&list->newest;
 }
 
 #define for_each_session(session, list)                                          \

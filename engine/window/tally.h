@@ -24,6 +24,13 @@ static inline bool tally_is_purged(const Windows *windows, const Tally *tally)
 void tally_add(Windows *windows, Tally *tally, const WindowEvents *events, uint32_t row);
 /* Leaves `from` empty. */
 void tally_absorb(Windows *windows, Tally *into, Tally *from);
+/* False where trigger_fires would be, without a look at the state. */
+static inline bool trigger_may_fire(const Windows *windows, const Tally *tally)
+{
+    const WindowRules *rules = windows->rules;
+    return rules->trigger_when || (rules->trigger_count && tally->fresh >= rules->trigger_count);
+}
+
 /* Whether the event just added, the `fresh`th since the window last fired, fires it. */
 bool trigger_fires(const Outbox *outbox, const Key *key, uint64_t fresh, void *state);
 /* A final firing empties the tally. */
