@@ -30,6 +30,19 @@ static bool has_a_backlog(const Stream *stream)
     return false;
 }
 
+static void excuse_silence(Runtime *runtime)
+{
+    if (!runtime->committer.disk_full)
+        clock_stand_still(&runtime->clock, OVERLOAD_GRACE);
+}
+
+void runtime_note_outage(Runtime *runtime)
+{
+    runtime_lock(runtime);
+    excuse_silence(runtime);
+    runtime_unlock(runtime);
+}
+
 /* A stream whose own queries keep up is refused only at twice the limit, so one slow query does not stop all. */
 bool admit_load(Runtime *runtime, const Submission *input, Error *error)
 {
@@ -37,8 +50,7 @@ bool admit_load(Runtime *runtime, const Submission *input, Error *error)
     if (pending < limit ||
         (pending / 2 < limit && !has_a_backlog(catalog_stream(&runtime->catalog, input->target, NULL))))
         return true;
-    if (!runtime->committer.disk_full)
-        clock_stand_still(&runtime->clock, OVERLOAD_GRACE);
+    excuse_silence(runtime);
     return error_set(error, ERROR_BUSY,
                      "Over %s of accepted batches are waiting to be processed. Nothing was stored: send it again "
                      "shortly.",

@@ -93,6 +93,8 @@ void runtime_post_watermark(Runtime *runtime, const char *stream, const char *so
 /* INPUT_FLUSH or INPUT_FIRE. Waits for a query that is catching up; ERROR_CONFLICT for one that is paused. */
 void runtime_signal_query(Runtime *runtime, const char *name, InputKind signal, ReceiptHandler handler);
 
+/* Senders are being turned away before they get here, so the next two seconds are not silence. */
+void runtime_note_outage(Runtime *runtime);
 /* Counts a batch that was refused before it reached runtime_post_batch. */
 void runtime_note_refusal(Runtime *runtime, const char *stream, const Error *cause);
 

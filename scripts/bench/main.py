@@ -12,7 +12,7 @@ from pathlib import Path
 from settings import BUILD, Settings
 
 # Each is a module with a function run(settings).
-SECTIONS = "flink batches shapes windows aggregates operators many replay feeds latency memory commands"
+SECTIONS = "flink batches shapes windows aggregates operators many replay feeds latency memory commands cluster"
 
 
 def describe_machine() -> str:

@@ -46,7 +46,8 @@ def read_reply(connection: http.client.HTTPConnection) -> tuple[bytes, http.clie
 
 
 class Service:
-    def __init__(self) -> None:
+    def __init__(self, *options: str) -> None:
+        self.options = options
         self.folder = Path(tempfile.mkdtemp(prefix="bench-", dir=BUILD))  # /tmp may be memory, where a sync is free
 
     def __enter__(self) -> "Service":
@@ -61,7 +62,7 @@ class Service:
         log = self.folder / "log"
         with log.open("wb") as output:
             command = [str(BINARY), "serve", "--listen", "127.0.0.1:0", "--data", str(self.folder / "data")]
-            self.process = subprocess.Popen(command, stdout=output, stderr=output)
+            self.process = subprocess.Popen([*command, *self.options], stdout=output, stderr=output)
         address = re.compile(r"listening on http://127\.0\.0\.1:(\d+)\s")
         await_true("the server", lambda: address.search(log.read_text()) or self.process.poll() is not None)
         if not (found := address.search(log.read_text())):

@@ -231,6 +231,7 @@ void host_tend(Host *host)
 {
     pthread_mutex_lock(&host->lock);
     if (host->state == JOURNAL_SERVING && !is_serving(host)) {
+        runtime_note_outage(host->service.runtime);
         g_queue_foreach(&host->waiters, dismiss, NULL);
         pthread_cond_broadcast(&host->changed);
     }

@@ -230,6 +230,8 @@ static bool amend_map(Keeper *keeper, Bytes stored, uint64_t revision, Error *er
 
 static bool run_round(Keeper *keeper, Error *error)
 {
+    if (keeper->connection && natsConnection_IsClosed(keeper->connection))
+        return error_set(error, ERROR_INVALID, "the NATS brokers no longer accept it; check its credentials");
     Buffer text = {0};
     uint64_t revision;
     bool done = (keeper->connected || connect_to_brokers(keeper, error)) && read_map(keeper, &text, &revision, error) &&
@@ -243,6 +245,7 @@ static bool run_round(Keeper *keeper, Error *error)
 static void note_trouble(Keeper *keeper, const Error *error)
 {
     Cluster *cluster = keeper->cluster;
+    bool is_news = !keeper->in_trouble || strcmp(cluster->trouble.detail, error->detail) != 0;
     pthread_mutex_lock(&cluster->lock);
     cluster->trouble = *error;
     pthread_mutex_unlock(&cluster->lock);
@@ -250,7 +253,7 @@ static void note_trouble(Keeper *keeper, const Error *error)
         log_error("this node cannot be part of the cluster: %s", error->detail);
         cluster->failed = true;
         g_main_context_wakeup(NULL);
-    } else if (!keeper->in_trouble && !lease_holds(&cluster->hosting)) {
+    } else if (is_news && !lease_holds(&cluster->hosting)) {
         log_warning("this node holds no lease, and serves nothing until it does: %s", error->detail);
         keeper->in_trouble = true;
     }
@@ -291,9 +294,9 @@ static void rest(const Keeper *keeper, Millis duration)
 static Millis keep(Keeper *keeper)
 {
     Cluster *cluster = keeper->cluster;
-    Error error;
-    bool done = run_round(keeper, &error);
-    if (!done && error.kind != ERROR_CONFLICT)
+    Error error = {0};
+    bool done = !cluster->failed && run_round(keeper, &error);
+    if (!done && !cluster->failed && error.kind != ERROR_CONFLICT)
         note_trouble(keeper, &error);
     if (done && keeper->in_trouble)
         log_info("this node holds its lease");
@@ -332,7 +335,7 @@ void *keeper_run(void *context)
     g_autofree Keeper *keeper = g_new0(Keeper, 1);
     keeper->cluster = cluster;
     while (cluster->phase != NODE_ENDING)
-        rest(keeper, cluster->failed ? RENEWAL : keep(keeper));
+        rest(keeper, keep(keeper));
     for_each_host(cluster, host_abandon);
     Error error = {.kind = ERROR_CONFLICT};
     for (int i = 0; i < FAREWELL_TRIES && error.kind == ERROR_CONFLICT && lease_holds(&cluster->hosting); i++)

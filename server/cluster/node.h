@@ -35,8 +35,9 @@ struct Cluster {
     Error trouble; /* why the lease was last not renewed */
 };
 
-/* keeper.c: the thread that holds this node's lease and its share of the journals, until NODE_ENDING. */
-void *keeper_run(void *cluster);
+/* keeper.c: the thread that holds this node's lease and its share of the journals, until NODE_ENDING.
+ * The context is the Cluster. */
+void *keeper_run(void *context);
 
 /* dispatch.c: the service's `dispatch`. */
 void dispatch_in_cluster(Exchange *exchange);

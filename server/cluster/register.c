@@ -15,7 +15,7 @@ static char *subject_of(const Register *self, const char *key)
     return g_strconcat(self->stream, ".", key, NULL);
 }
 
-static natsStatus create(const Register *self, int replicas, jsStreamInfo **info)
+static natsStatus create(const Register *self, int replicas, jsStreamInfo **info, jsErrCode *code)
 {
     g_autofree char *subjects = subject_of(self, "*");
     jsStreamConfig config;
@@ -28,7 +28,7 @@ static natsStatus create(const Register *self, int replicas, jsStreamInfo **info
     config.Replicas = replicas;
     config.MaxMsgsPerSubject = 1;
     config.DenyPurge = true;
-    return js_AddStream(info, self->jetstream, &config, NULL, NULL);
+    return js_AddStream(info, self->jetstream, &config, NULL, code);
 }
 
 bool register_open(Register *self, natsConnection *connection, const char *stream, int replicas, Error *error)
@@ -37,8 +37,14 @@ bool register_open(Register *self, natsConnection *connection, const char *strea
     jsStreamInfo *info = NULL;
     natsStatus status = natsConnection_JetStream(&self->jetstream, connection, &(jsOptions){.Wait = SECOND});
     status = status ? status : js_GetStreamInfo(&info, self->jetstream, stream, NULL, NULL);
+    jsErrCode code = 0;
     if (status == NATS_NOT_FOUND)
-        status = create(self, replicas, &info);
+        status = create(self, replicas, &info, &code);
+    if (code == JSStreamReplicasNotSupportedErr)
+        return error_set(error, ERROR_INVALID,
+                         "the NATS broker is alone, and cannot keep %d replicas; give it routes to others, or use "
+                         "--replicas 1",
+                         replicas);
     if (status)
         return report_silence(self, status, error);
     uint64_t version = store_format_version(info->Config->Description ? info->Config->Description : "");

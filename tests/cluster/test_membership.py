@@ -143,6 +143,12 @@ def test_a_second_node_of_one_name_stays_out(make_cluster):
     assert [node["url"] for node in cluster.nodes[0].get("/v1/cluster")["nodes"]] == [cluster.nodes[0].url]
 
 
+def test_a_lone_broker_needs_one_replica(make_cluster):
+    ended = tidemark("serve", "--listen", "127.0.0.1:0", "--cluster", make_cluster().start(0).brokers.urls)
+    assert ended.returncode == 1
+    assert "--replicas 1" in ended.stderr
+
+
 def test_the_number_of_journals_is_fixed(make_cluster):
     cluster = make_cluster().start(1, "--journals", 2)
     ended = tidemark("serve", "--listen", "127.0.0.1:0", "--cluster", cluster.brokers.urls, "--journals", 3)

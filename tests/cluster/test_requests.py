@@ -130,8 +130,22 @@ def test_lists_cover_all_journals_in_order_of_name(shared):
             every = [item["name"] for item in node.get(f"/v1/{kind}")[kind]]
             assert every == sorted(set(every))
             assert [name for name in every if name.startswith("listed")] == names
+    page = node.get(f"/v1/queries?search=listed&after={names[2]}&limit=5")["queries"]
+    assert [query["name"] for query in page] == names[3:8]
+    node.request("GET", "/v1/streams?limit=0").problem(400)
     for name in names:
         node.call("DELETE", f"/v1/queries/{name}")
+
+
+def test_every_node_serves_the_dashboard_and_all_webhooks(shared):
+    streams = streams_of_different_journals(shared.nodes[0], "hooked", 6)
+    for name in streams:
+        shared.nodes[0].define(name=name, stream=name)
+        shared.nodes[1].call("POST", f"/v1/queries/{name}/webhooks", {"url": shared.nodes[0].url})
+    for node in shared.nodes:
+        assert node.request("GET", "/").headers.get_content_type() == "text/html"
+        assert [webhook["query"] for webhook in node.get("/v1/webhooks")["webhooks"]] == sorted(streams)
+        assert node.request("GET", "/v1/webhooks?failing=maybe").problem(400)
 
 
 def test_the_nodes_metrics_add_up_to_the_cluster(shared):
@@ -188,7 +202,9 @@ def test_of_rivals_for_a_name_exactly_one_wins(shared):
             ]
             statuses = [attempt.result().status for attempt in attempts]
             assert sorted(statuses) == [201, 409, 409, 409, 409, 409]
-            assert {node.get(f"/v1/queries/{name}")["stream"] for node in shared.nodes} == {streams[statuses.index(201)]}
+            assert {node.get(f"/v1/queries/{name}")["stream"] for node in shared.nodes} == {
+                streams[statuses.index(201)]
+            }
 
 
 def test_a_claim_that_a_crash_left_behind_holds_no_name(shared):
