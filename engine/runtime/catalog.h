@@ -43,8 +43,8 @@ Stream *catalog_stream(const Catalog *catalog, const char *name, Error *error);
 QueryEntry *catalog_query(const Catalog *catalog, const char *name, Error *error);
 Subscription *catalog_subscription(const Catalog *catalog, uint64_t id, Error *error);
 bool catalog_has_topic(const Catalog *catalog, Topic topic);
-/* A new reference to the fields that the stream's queries use, which are none if there is no such stream. */
-FieldSet *catalog_fields(Catalog *catalog, const char *stream);
+/* A new reference to the fields that the named stream's queries use, which are none if there is no such stream. */
+FieldSet *catalog_fields(Catalog *catalog, const char *name);
 
 /* `submission` is the record's, or NULL in recovery. Fails only for a record that makes no sense. */
 bool catalog_apply(Runtime *runtime, const Record *record, Submission *submission, Error *error);

@@ -20,7 +20,8 @@ typedef struct {
     size_t inputs_held;         /* while above 0, only outputs are committed */
     uint64_t turns_taken, turn; /* whoever has the turn is alone in judging and committing records */
     bool changing_catalog;
-    Stamp last_stamp, next_deadline;
+    Stamp last_stamp;
+    Heap wall_timers, service_timers; /* of Runner */
     bool disk_full;
     Millis retry_at; /* on the steady clock, while the disk is full */
     uint64_t commits, committed_bytes;
@@ -141,6 +142,7 @@ bool admit_growth(Runtime *runtime, const Stream *stream, const Submission *inpu
 
 /* ---- timers.c ---- */
 
+/* Takes a retired runner out instead. */
 void timers_arm(Runtime *runtime, Runner *runner, Stamp deadline);
 /* Submits a tick for each query whose deadline has come. */
 void timers_run(Runtime *runtime);

@@ -68,6 +68,7 @@ void pool_retire(Runtime *runtime, Runner *runner)
     Error error;
     error_set(&error, ERROR_CONFLICT, "The query \"%s\" was deleted or replaced meanwhile.", runner_spec(runner)->name);
     runner->retired = true;
+    timers_arm(runtime, runner, runner->deadline);
     tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, &error);
     if (!runner->scheduled)
         drop_tasks(runtime, runner);

@@ -6,18 +6,27 @@
 
 enum {
     RUNS_PER_AGE = 10,
-    RUNS_PER_SIZE = 16
+    RUNS_PER_SIZE = 16,
+    ITEMS_PER_MILLISECOND_OF_PAUSE = 20
 };
 
 #define SHORTEST_PAUSE ((Millis)20)
 #define LONGEST_PAUSE MINUTE
 
+/* A run looks at every stream and query under the lock, so with more of them it is due less often. */
+static Millis least_pause(const Catalog *catalog)
+{
+    Millis items = g_hash_table_size(catalog->streams) + g_hash_table_size(catalog->queries);
+    return SHORTEST_PAUSE + items / ITEMS_PER_MILLISECOND_OF_PAUSE;
+}
+
 void retention_run_soon(Runtime *runtime)
 {
     Upkeep *upkeep = &runtime->upkeep;
-    if (upkeep->retention_at <= upkeep->retention_ran_at + SHORTEST_PAUSE)
+    Millis soonest = upkeep->retention_ran_at + least_pause(&runtime->catalog);
+    if (upkeep->retention_at <= soonest)
         return;
-    upkeep->retention_at = upkeep->retention_ran_at + SHORTEST_PAUSE;
+    upkeep->retention_at = soonest;
     pthread_cond_signal(&upkeep->has_work);
 }
 
@@ -35,7 +44,7 @@ typedef struct {
 static Cuts find_cuts(Runtime *runtime, Topic topic, Retention retention)
 {
     Upkeep *upkeep = &runtime->upkeep;
-    Millis pause = CLAMP(retention.age / RUNS_PER_AGE, SHORTEST_PAUSE, LONGEST_PAUSE);
+    Millis pause = CLAMP(retention.age / RUNS_PER_AGE, least_pause(&runtime->catalog), LONGEST_PAUSE);
     upkeep->retention_at = MIN(upkeep->retention_at, upkeep->retention_ran_at + pause);
     TopicInfo info = journal_topic(runtime->journal, topic);
     if (info.bytes == 0)

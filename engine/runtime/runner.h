@@ -8,6 +8,7 @@
  * that is not running holds only signals, besides what it has processed already and what its next turn drops. */
 #pragma once
 
+#include "engine/base/heap.h"
 #include "engine/runtime/submission.h"
 
 #include <pthread.h>
@@ -47,6 +48,7 @@ struct Runner {
     uint64_t replay_weight; /* of its input since the last snapshot */
     uint64_t state_bytes;   /* while paused: what it would need */
     Stamp deadline;
+    HeapLink wall_timer, service_timer;
     Millis oldest_open_arrival; /* as it was when the query was last paused */
     QueryStatus last_counts;    /* shown when the query itself cannot be asked; no pointer in it is set */
     Position snapshot_taken;    /* `next` as it was then; above `saved` while that snapshot is not durable */

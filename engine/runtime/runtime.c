@@ -89,7 +89,7 @@ static Runtime *runtime_new(Journal *journal, const RuntimeOptions *options)
         .lock = PTHREAD_ADAPTIVE_MUTEX_INITIALIZER_NP,
         .clock = clock_start(options->read_clock, options->context, last),
         .catalog = catalog_new(options->max_keys),
-        .committer = {.last_stamp = last, .next_deadline = {TIME_NEVER, TIME_NEVER}},
+        .committer = {.last_stamp = last},
         .pool = {.paused = g_ptr_array_new()},
     };
     if (!options->max_pending)
@@ -118,6 +118,8 @@ static void runtime_free(Runtime *runtime)
     runtime_unlock(runtime);
     g_queue_clear_full(&runtime->upkeep.ended, (GDestroyNotify)runner_free);
     g_ptr_array_unref(runtime->pool.paused);
+    heap_free(&runtime->committer.wall_timers);
+    heap_free(&runtime->committer.service_timers);
     journal_close(runtime->journal);
     pthread_cond_destroy(&runtime->progress);
     pthread_cond_destroy(&runtime->committer.has_work);

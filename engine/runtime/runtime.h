@@ -96,7 +96,7 @@ void runtime_signal_query(Runtime *runtime, const char *name, InputKind signal, 
 /* Senders are being turned away before they get here, so the next two seconds are not silence. */
 void runtime_note_outage(Runtime *runtime);
 /* Counts a batch that was refused before it reached runtime_post_batch. */
-void runtime_note_refusal(Runtime *runtime, const char *stream, const Error *cause);
+void runtime_note_refusal(Runtime *runtime, const char *name, const Error *cause);
 
 /* ---- Streams ---- */
 

@@ -10,19 +10,34 @@ static bool is_due(Stamp deadline, Stamp now)
     return now.wall >= deadline.wall || now.service >= deadline.service;
 }
 
-/* Returns whether that brought `next` forward. */
-static bool bring_forward(Stamp *next, Stamp deadline)
+static Stamp next_deadline(const Committer *committer)
 {
-    bool earlier = deadline.wall < next->wall || deadline.service < next->service;
-    *next = (Stamp){MIN(next->wall, deadline.wall), MIN(next->service, deadline.service)};
-    return earlier;
+    return (Stamp){heap_first_due(&committer->wall_timers), heap_first_due(&committer->service_timers)};
+}
+
+/* Returns whether that brought the heap's first deadline forward. */
+static bool set_timer(Heap *timers, HeapItem timer)
+{
+    bool is_first = timer.due < heap_first_due(timers);
+    if (timer.due == TIME_NEVER)
+        heap_remove(timers, timer.link);
+    else
+        heap_set(timers, timer);
+    return is_first;
 }
 
 void timers_arm(Runtime *runtime, Runner *runner, Stamp deadline)
 {
+    if (runner->retired)
+        deadline = NO_DEADLINE;
+    Committer *committer = &runtime->committer;
     runner->deadline = deadline;
-    if (bring_forward(&runtime->committer.next_deadline, deadline))
-        pthread_cond_signal(&runtime->committer.has_work);
+    uint64_t order = runner->origin.id;
+    bool by_wall = set_timer(&committer->wall_timers, (HeapItem){deadline.wall, order, &runner->wall_timer});
+    bool by_service =
+        set_timer(&committer->service_timers, (HeapItem){deadline.service, order, &runner->service_timer});
+    if (by_wall || by_service)
+        pthread_cond_signal(&committer->has_work);
 }
 
 static void submit_tick(Runtime *runtime, Runner *runner)
@@ -37,25 +52,23 @@ static void submit_tick(Runtime *runtime, Runner *runner)
 
 void timers_run(Runtime *runtime)
 {
-    Stamp now = clock_now(&runtime->clock), *next = &runtime->committer.next_deadline;
-    if (!is_due(*next, now) || runtime->committer.disk_full || runtime->phase >= PHASE_DRAINING)
-        return;
-    *next = NO_DEADLINE;
-    GHashTableIter queries;
-    g_hash_table_iter_init(&queries, runtime->catalog.queries);
-    for (void *entry; g_hash_table_iter_next(&queries, NULL, &entry);) {
-        Runner *runner = ((QueryEntry *)entry)->runner;
-        /* One that is due and has work in hand is armed again when it has done. */
-        if (!is_due(runner->deadline, now))
-            bring_forward(next, runner->deadline);
-        else if (runner->state == QUERY_RUNNING && !runner->unprocessed)
+    Committer *committer = &runtime->committer;
+    Stamp now = clock_now(&runtime->clock);
+    while (is_due(next_deadline(committer), now) && !committer->disk_full && runtime->phase < PHASE_DRAINING) {
+        Runner *runner = heap_first_due(&committer->wall_timers) <= now.wall
+                             ? heap_first(&committer->wall_timers, Runner, wall_timer)
+                             : heap_first(&committer->service_timers, Runner, service_timer);
+        heap_remove(&committer->wall_timers, &runner->wall_timer);
+        heap_remove(&committer->service_timers, &runner->service_timer);
+        /* One that has work in hand is armed again when it has done. */
+        if (runner->state == QUERY_RUNNING && !runner->unprocessed && is_due(runner->deadline, now))
             submit_tick(runtime, runner);
     }
 }
 
 Millis timers_patience(Runtime *runtime)
 {
-    Stamp now = clock_now(&runtime->clock), next = runtime->committer.next_deadline;
+    Stamp now = clock_now(&runtime->clock), next = next_deadline(&runtime->committer);
     if ((next.wall == TIME_NEVER && next.service == TIME_NEVER) || runtime->phase >= PHASE_DRAINING)
         return TIME_NEVER;
     if (is_due(next, now))

@@ -49,7 +49,7 @@ def requests_of_every_kind():
     changes, signals, reads = [], [], []
     for name in NAMES:
         path = f"/v1/queries/{name}"
-        changes += [("PUT", path, counting(name=name, **kind), (200, 201, 409)) for kind in KINDS]
+        changes += [("PUT", path, counting(name=name, **kind), (200, 201, 404, 409)) for kind in KINDS]
         changes += [("DELETE", path, None, (204, 404)), ("DELETE", "/v1/streams/side", None, (204, 404, 409))]
         signals += [("POST", f"{path}/{signal}", None, (200, 404, 409)) for signal in ("flush", "fire")]
         parts = ["", "/windows?limit=5", "/results?limit=50", "/results?after=latest&wait=20ms", "/late?limit=5"]

@@ -112,7 +112,7 @@ static void add_random_round(Author *author)
 
 Script script_new(uint32_t seed, size_t round_count, size_t query_count)
 {
-    Author author = {.script = {g_array_new(false, false, sizeof(Round)), g_ptr_array_new()},
+    Author author = {.script = {.rounds = g_array_new(false, false, sizeof(Round)), .queries = g_ptr_array_new()},
                      .random = g_rand_new_with_seed(seed),
                      .query_count = query_count};
     add_round(&author, ROUND_RETENTION, NULL);
