@@ -153,6 +153,8 @@ static void write_problem(Exchange *exchange, size_t row, const Error *error)
         json_put_text(out, "pointer", error->pointer);
     if (error->line)
         json_put_count(out, "line", error->line);
+    if (error->kind == ERROR_KEY_REUSED)
+        json_put_count(out, "accepted", error->accepted);
     json_close_object(out);
 }
 

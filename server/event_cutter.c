@@ -165,3 +165,20 @@ bool cutter_finish(const EventCutter *cutter, const Buffer *text, Error *error)
     return is_outside_arrays(cutter) ||
            error_set(error, ERROR_INVALID, "The input ends before its array is closed with \"]\".");
 }
+
+Bytes cutter_first_events(Bytes text, size_t count)
+{
+    size_t depth = 0, at = 0;
+    for (bool in_string = false; count > 0 && at < text.length; at++) {
+        char byte = text.data[at];
+        if (byte == '"')
+            in_string = !in_string;
+        else if (in_string)
+            at += byte == '\\';
+        else if (byte == '{')
+            depth++;
+        else if (byte == '}')
+            count -= --depth == 0;
+    }
+    return (Bytes){text.data, count ? 0 : at};
+}

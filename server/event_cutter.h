@@ -29,3 +29,6 @@ bool cutter_scan(EventCutter *cutter, Buffer *text, Error *error);
 void cutter_forget_complete(EventCutter *cutter);
 /* Whether the text may end here. */
 bool cutter_finish(const EventCutter *cutter, const Buffer *text, Error *error);
+
+/* The start of a text that has been scanned, up to the end of that many events; empty if it has fewer. */
+Bytes cutter_first_events(Bytes text, size_t count);

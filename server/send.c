@@ -1,8 +1,12 @@
 /* Batches go one at a time, so that the stream has them in the order of the input.
  *
- * A batch's idempotency key is its offset and a hash of the file up to its end. So the same file has the same keys
- * under any name, compressed or not, and two files share keys only as far as they start alike. Other input has no
- * identity beyond this run, so its hash starts from a random number and its keys serve only for retries. */
+ * A batch's idempotency key is a hash of the file up to the end of the batch's first event. So the same file has the
+ * same keys under any name, compressed or not, and so has its last batch once the file has grown. The server then
+ * refuses the key, and says how many events it took under it; if just those are a duplicate, the rest goes as a batch
+ * of its own. If they are not, this is another file that starts alike, and the key takes in more of it.
+ *
+ * Other input has no identity beyond this run, so its hash starts from a random number and its keys serve only for
+ * retries. */
 #include "server/send.h"
 
 #include "server/batch_reader.h"
@@ -135,21 +139,56 @@ static void draw_progress(Sending *sending, uint64_t bytes)
 
 /* ---- Files ---- */
 
+/* White space after the last event is left out, since a file may gain some there. */
+static Bytes events_of(const Buffer *batch)
+{
+    const char *last = memrchr(batch->data, '}', batch->length);
+    return (Bytes){batch->data, last ? (size_t)(last - batch->data) + 1 : 0};
+}
+
+/* Sends what follows `*sent` in the batch, or finds that a start of it is there already, and moves `*sent` on. */
+static bool send_part(Sending *sending, Bytes batch, uint64_t seed, size_t *sent, Error *error)
+{
+    Bytes rest = {batch.data + *sent, batch.length - *sent};
+    for (size_t named_events = 1;; named_events += MIN(named_events, rest.length), seed++) {
+        size_t named = cutter_first_events(rest, named_events).length;
+        XXH128_hash_t hash = XXH3_128bits_withSeed(batch.data, named ? *sent + named : batch.length, seed);
+        g_autofree char *key = g_strdup_printf("%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
+        Bytes part = rest;
+        bool taken = post(sending, part, key, sending->hold, error);
+        if (!taken && error->kind == ERROR_KEY_REUSED) {
+            part = cutter_first_events(rest, error->accepted);
+            taken = part.length && part.length < rest.length && post(sending, part, key, sending->hold, error);
+        }
+        if (taken || error->kind != ERROR_KEY_REUSED) {
+            *sent += taken ? part.length : 0;
+            return taken;
+        }
+    }
+}
+
+static bool send_batch(Sending *sending, Bytes batch, uint64_t seed, Error *error)
+{
+    for (size_t sent = 0; sent < batch.length;) {
+        if (send_part(sending, batch, seed, &sent, error))
+            continue;
+        for (size_t at = 0; error->line && at < sent; at++)
+            error->line += batch.data[at] == '\n';
+        return false;
+    }
+    return true;
+}
+
 static bool send_batches(Sending *sending, BatchReader *reader, uint64_t seed, Error *error)
 {
-    XXH128_hash_t hash = {.low64 = seed};
-    uint64_t offset = 0;
     for (ReadResult result; (result = batch_reader_next(reader, TIME_NEVER, error)) != READ_END;) {
         if (result == READ_FAILED)
             return false;
         if (result == READ_NOTHING_YET)
             continue;
-        hash = XXH3_128bits_withSeed(reader->batch.data, reader->batch.length, hash.low64);
-        g_autofree char *key =
-            g_strdup_printf("%016" PRIx64 "%016" PRIx64 "-%" PRIu64, hash.high64, hash.low64, offset);
-        if (!post(sending, buffer_bytes(&reader->batch), key, sending->hold, error))
+        if (!send_batch(sending, events_of(&reader->batch), seed, error))
             return batch_reader_locate(reader, error);
-        offset += reader->batch.length;
+        seed = XXH3_64bits_withSeed(reader->batch.data, reader->batch.length, seed);
         draw_progress(sending, sending->bytes_done + input_file_position(reader->file));
     }
     sending->bytes_done += input_file_position(reader->file);

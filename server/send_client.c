@@ -98,10 +98,14 @@ static void explain_status(const SendClient *client, long status, const cJSON *p
 {
     const char *detail = cJSON_GetStringValue(cJSON_GetObjectItemCaseSensitive(problem, "detail"));
     double line = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(problem, "line"));
+    double accepted = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(problem, "accepted"));
     bool passing = status == 408 || status == 429 || (status >= 500 && status != 501);
     if (status == 400 && detail) {
         error_set(error, ERROR_INVALID, "%s", detail);
         error->line = line >= 1 && line <= UINT32_MAX ? (size_t)line : 0;
+    } else if (status == 422 && detail && accepted >= 0 && accepted <= UINT32_MAX) {
+        error_set(error, ERROR_KEY_REUSED, "%s", detail);
+        error->accepted = (size_t)accepted;
     } else if (status == 413) {
         error_set(error, ERROR_TOO_LARGE, "%s A smaller --batch-size may help.",
                   detail ? detail : "The batch is too large.");

@@ -23,6 +23,7 @@ typedef struct {
     char detail[512];  /* always valid UTF-8 */
     char pointer[192]; /* the place in a definition as a JSON pointer, or empty */
     size_t line;       /* the line of a batch, from 1, or 0 */
+    size_t accepted;   /* with ERROR_KEY_REUSED: the events of the batch that has the key */
 } Error;
 
 /* Overwrites the whole error. Like the next two it returns false, so that a caller can return it. */

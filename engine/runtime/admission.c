@@ -72,6 +72,7 @@ static Admission answer_duplicate(Runtime *runtime, Stream *stream, Submission *
                   "This Idempotency-Key was used for batch %" G_GUINT64_FORMAT
                   ", which had another body. Nothing was stored: give each batch a key of its own.",
                   original->batch);
+        error.accepted = original->events;
         return refuse(runtime, input, &error);
     }
     stream->duplicates++;

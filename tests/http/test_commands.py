@@ -210,6 +210,30 @@ def test_equal_batches_are_not_mistaken_for_repeats(server, write):
     assert stored(server) == 204
 
 
+@pytest.mark.parametrize("size", ["200B", "1MiB"])
+@pytest.mark.parametrize(
+    "form", [ndjson, lambda events: ndjson(events)[:-1], lambda events: json.dumps(events).encode()]
+)
+def test_a_file_that_has_grown_adds_only_what_is_new(server, write, form, size):
+    for count in (1, 2, 2, 9, 10, 60, 100):
+        assert send(server, write("log", form(EVENTS[:count])), "--batch-size", size).returncode == 0
+        assert stored(server) == count
+    assert server.get("/v1/streams/s/events")["events"] == EVENTS
+
+
+def test_files_that_start_alike_are_each_sent_whole_and_may_grow(server, write):
+    for expected, times in [
+        (3, (0, 1, 2)),
+        (6, (0, 3, 4)),
+        (8, (0, 5)),
+        (9, (0, 5, 6)),
+        (12, (0, 1, 7)),
+        (12, (0, 3, 4)),
+    ]:
+        assert send(server, write("log", timed(*times))).returncode == 0
+        assert stored(server) == expected
+
+
 def test_a_mended_file_goes_on_where_it_failed(server, write):
     server.define()
     assert send(server, write("events", FORMS["ndjson"] + b"{oops}"), *SMALL_BATCHES).returncode == 3
