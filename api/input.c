@@ -144,9 +144,12 @@ static bool read_time(const JsonPlace *place, Millis *time, Error *error)
     else
         return json_refuse_type(place, "epoch milliseconds or an RFC 3339 time", error);
     TimeFormat *format = time_format_new(TIME_UNIT_MILLISECONDS, NULL, NULL, error);
-    bool read = timestamp_read(format, value, time, error) || json_locate(place, error);
+    bool read = timestamp_read(format, value, time, error);
     time_format_free(format);
-    return read;
+    if (!read)
+        error_set(error, ERROR_INVALID,
+                  "Give epoch milliseconds, or an RFC 3339 time such as \"2026-05-01T10:00:05Z\".");
+    return read || json_locate(place, error);
 }
 
 static bool read_watermark(Bytes text, Millis *time, Error *error)

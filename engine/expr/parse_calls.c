@@ -172,8 +172,27 @@ static Node *parse_function(Parser *parser, const Function *function, const char
     return strchr(function->parameters, PARAMETER_REGEX) ? with_regex(parser, call) : call;
 }
 
+/* Names from other dialects, for which the nearest spelling would be something else. */
+static const struct {
+    const char *name, *advice;
+} FOREIGN_NAMES[] = {
+    {"mean", "write avg"},
+    {"average", "write avg"},
+    {"cast", "a quoted number counts as a number already, +x makes it one, and x || '' makes text"},
+    {"concat", "join text with ||"},
+    {"if", "write CASE WHEN condition THEN a ELSE b END"},
+    {"ifnull", "write coalesce"},
+    {"substring", "write substr"},
+    {"now", "event_time() is the event's time, which under \"processing\" is the server's clock"},
+};
+
 static Node *fail_unknown(Parser *parser, Bytes name)
 {
+    for (size_t i = 0; i < G_N_ELEMENTS(FOREIGN_NAMES); i++)
+        if (name.length == strlen(FOREIGN_NAMES[i].name) &&
+            !g_ascii_strncasecmp(name.data, FOREIGN_NAMES[i].name, name.length))
+            return parser_fail(parser, name.data, "there is no function %s; %s", FOREIGN_NAMES[i].name,
+                               FOREIGN_NAMES[i].advice);
     g_autoptr(GPtrArray) known = g_ptr_array_new();
     g_autoptr(GString) functions = g_string_new("");
     for (const Function *function = FUNCTIONS; function->name; function++) {

@@ -51,3 +51,13 @@ Test(compile, a_name_is_given_or_taken_from_the_text)
         cr_expect_str_eq(name, cases[i][1]);
     }
 }
+
+Test(compile, a_function_of_another_dialect_is_not_taken_for_a_typo)
+{
+    const char *const cases[][2] = {{"MEAN(a)", "write avg"}, {"cast(a AS int)", "+x"}, {"lowr(a)", "mean lower?"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        Error error;
+        cr_assert_null(expr_compile(cases[i][0], &TABLE_SCOPE, NULL, &error));
+        cr_expect(strstr(error.detail, cases[i][1]), "%s", error.detail);
+    }
+}
