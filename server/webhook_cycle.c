@@ -183,7 +183,8 @@ static void take_outcome(Webhook *webhook)
 
 static DraftState draft(Webhook *webhook, Error *error)
 {
-    return composer_fill(&webhook->composer, webhook->courier->runtime, webhook->settings, &webhook->progress, error);
+    Recipient recipient = {webhook->id, webhook->settings, &webhook->progress};
+    return composer_fill(&webhook->composer, webhook->courier->runtime, &recipient, error);
 }
 
 /* Moves the progress on to the draft. What lies before its first entry was left out, and counts as delivered. */

@@ -13,27 +13,66 @@ enum {
 
 typedef struct {
     Composer *composer;
-    Position caused_after;
+    const Recipient *recipient;
     bool malformed;
 } Reading;
+
+/* Among the results that a replacement gives for old input: the first run of windows that had not fired before. */
+typedef struct {
+    Millis fired_through;
+    uint32_t before, count;
+    bool ended;
+} OwedRun;
+
+static void extend_owed_run(void *context, uint64_t seq, const ResultLayout *layout, const Result *result)
+{
+    (void)seq;
+    (void)layout;
+    OwedRun *run = context;
+    Millis end = result->window.end;
+    bool owed = end != TIME_NONE && end - 1 > run->fired_through && (result->timing != TIMING_EARLY || result->final);
+    run->ended |= run->count && !owed;
+    run->count += owed && !run->ended;
+    run->before += !run->count;
+}
+
+/* Narrows the span to its first run of entries that are for the recipient, or to its end if there is none. */
+static bool select_entries(const Recipient *recipient, const FeedOrigin *origin, FeedSpan *span)
+{
+    uint64_t first = span->block_seq + span->skip, asked_through = recipient->progress->asked_through;
+    if (first <= asked_through) {
+        span->count = (uint32_t)MIN(span->count, asked_through - first + 1);
+        return true;
+    }
+    bool had_former = origin->repeated_by > recipient->id;
+    if (!had_former && origin->cause >= recipient->progress->caused_after)
+        return true;
+    OwedRun run = {.fired_through = origin->fired_through};
+    if (!had_former || span->feed != FEED_RESULTS || origin->fired_through == TIME_NEVER)
+        run.before = span->count;
+    else if (!feed_span_visit(span, &(FeedVisitor){.result = extend_owed_run, .context = &run}))
+        return false;
+    span->skip += run.before;
+    span->count = run.count;
+    return true;
+}
 
 static bool take_span(void *context, const FeedSpan *span, const FeedOrigin *origin)
 {
     Reading *reading = context;
-    if (origin->is_a_repeat || origin->cause < reading->caused_after) {
-        reading->composer->cursor += span->count;
-        return true;
-    }
-    reading->malformed = !feed_span_write_json(span, '\n', &reading->composer->lines);
-    return false;
+    FeedSpan wanted = *span;
+    reading->malformed = !select_entries(reading->recipient, origin, &wanted) ||
+                         (wanted.count && !feed_span_write_json(&wanted, '\n', &reading->composer->lines));
+    reading->composer->cursor += wanted.skip - span->skip;
+    return !wanted.count && !reading->malformed;
 }
 
 /* Moves the cursor past entries that are not for this webhook, and reads the lines of the block after them. */
-static bool read_lines(Composer *composer, Runtime *runtime, const WebhookSettings *settings, Position caused_after,
-                       uint64_t limit, Error *error)
+static bool read_lines(Composer *composer, Runtime *runtime, const Recipient *recipient, uint64_t limit, Error *error)
 {
+    const WebhookSettings *settings = recipient->settings;
     composer->lines.length = composer->offset = 0;
-    Reading reading = {composer, caused_after, false};
+    Reading reading = {composer, recipient, false};
     FeedRead read = {settings->query, settings->feed, composer->cursor, limit, take_span, &reading};
     FeedPage page;
     if (!runtime_read_feed(runtime, &read, &page, error)) {
@@ -89,9 +128,10 @@ static Bytes next_line(const Composer *composer)
     return (Bytes){start, (size_t)(end - start)};
 }
 
-DraftState composer_fill(Composer *composer, Runtime *runtime, const WebhookSettings *settings,
-                         const Progress *progress, Error *error)
+DraftState composer_fill(Composer *composer, Runtime *runtime, const Recipient *recipient, Error *error)
 {
+    const WebhookSettings *settings = recipient->settings;
+    const Progress *progress = recipient->progress;
     uint64_t start = composer->cursor, until = progress->in_flight > start ? progress->in_flight : UINT64_MAX;
     while (composer->count < settings->max_batch && composer->cursor < until) {
         uint64_t cursor = composer->cursor;
@@ -104,8 +144,7 @@ DraftState composer_fill(Composer *composer, Runtime *runtime, const WebhookSett
             add_entry(composer, settings, entry);
             continue;
         }
-        if (!read_lines(composer, runtime, settings, progress->caused_after, MIN(until - cursor, ENTRIES_PER_TURN),
-                        error))
+        if (!read_lines(composer, runtime, recipient, MIN(until - cursor, ENTRIES_PER_TURN), error))
             return DRAFT_FAILED;
         if (composer->lines.length == 0 && composer->cursor == cursor)
             break;

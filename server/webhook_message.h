@@ -12,6 +12,12 @@ typedef struct {
     Buffer body;
 } Message;
 
+typedef struct {
+    uint64_t id; /* of its subscription */
+    const WebhookSettings *settings;
+    const Progress *progress;
+} Recipient;
+
 /* All zeros but for `cursor` is a composer that starts after that entry. */
 typedef struct {
     uint64_t cursor;  /* the last entry that is in the draft, in an earlier message, or left out */
@@ -30,8 +36,7 @@ typedef enum {
 } DraftState;
 
 /* Adds entries to the draft, but none past the delivery in flight if the cursor is within it. */
-DraftState composer_fill(Composer *composer, Runtime *runtime, const WebhookSettings *settings,
-                         const Progress *progress, Error *error);
+DraftState composer_fill(Composer *composer, Runtime *runtime, const Recipient *recipient, Error *error);
 /* Takes the draft, which must hold an entry. */
 Message composer_take(Composer *composer, const WebhookSettings *settings, const Progress *progress);
 /* Frees all that it holds, and starts again after that entry. */

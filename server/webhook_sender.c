@@ -269,7 +269,7 @@ static bool plan_change(const Webhook *webhook, const WebhookChange *change, Pro
         return error_point_at(error, "/delivered");
     /* Whoever goes back asks for those entries, whenever their input arrived. */
     if (change->delivered < progress->delivered)
-        progress->caused_after = 0;
+        progress->asked_through = MAX(progress->asked_through, progress->delivered);
     progress->delivered = progress->in_flight = change->delivered;
     progress->epoch++;
     return true;

@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     FieldSet *fields;
     int time_slot, watermark_slot;
-    ExprList join_key;
+    ExprList join_key, dedupe_key;
     /* The slots that a join carries into its pairs: carried[i] is their column i * SIDE_COUNT + side. */
     int *carried;
     size_t carried_count;
@@ -49,7 +49,7 @@ struct Plan {
     /* Over events, whose columns are the left side's slots; or over a join's pairs. */
     size_t column_count;
     Expr *where, *gap_by;
-    ExprList keys, dedupe_key, select;
+    ExprList keys, select;
     Aggregates *aggregates;
 
     /* Over results, whose columns are the outputs and then the keys. */
@@ -73,12 +73,6 @@ static inline bool plan_has_window(const Plan *plan)
     return plan->spec.window.shape.type != WINDOW_NONE;
 }
 
-static inline bool plan_has_time_window(const Plan *plan)
-{
-    WindowType type = plan->spec.window.shape.type;
-    return type != WINDOW_NONE && type != WINDOW_COUNT && type != WINDOW_GLOBAL;
-}
-
 static inline bool plan_has_join(const Plan *plan)
 {
     return plan->spec.join.stream != NULL;
@@ -99,5 +93,7 @@ ExprScope plan_result_scope(Plan *plan);
 int plan_result_column(const Plan *plan, Bytes name, Error *error);
 /* Compiles an item of `join.on` into one expression for each side. */
 bool plan_compile_join_term(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], Error *error);
+/* Compiles an item of `dedupe.by` for the side whose fields it names, or for both if it names no side. */
+bool plan_compile_dedupe_term(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], Error *error);
 /* The pairs' column for a slot of one side. */
 int plan_carry(Plan *plan, Side side, int slot);

@@ -26,6 +26,8 @@ typedef struct {
     Millis *marks; /* the values of watermark.field, or NULL */
     const Value *time_values;
     JoinRun join_runs[SIDE_COUNT];
+    DedupeRows join_dedupe[SIDE_COUNT];
+    uint32_t *fresh;
     const Key *keys; /* like `lanes`, only with a lane for each key */
     uint32_t *lanes;
 } Intake;
@@ -71,16 +73,32 @@ static void reject_unusable(const Intake *intake, size_t row)
     step_reject(step, time == TIME_NONE ? LATE_INVALID : LATE_FUTURE, fault.detail, intake->events[row], time);
 }
 
+static void mark_duplicates(const Intake *intake, Side side, size_t from, size_t to)
+{
+    Step *step = intake->step;
+    bool *duplicates = intake->join_runs[side].duplicates;
+    if (!duplicates || from == to)
+        return;
+    size_t fresh = pipeline_drop_duplicates(step->query, side, &intake->join_dedupe[side], step->work->every_row + from,
+                                            to - from, intake->fresh);
+    memset(duplicates + from, true, to - from);
+    for (size_t i = 0; i < fresh; i++)
+        duplicates[intake->fresh[i]] = false;
+}
+
 static void deliver_to_join(const Intake *intake, size_t from, size_t to)
 {
     Step *step = intake->step;
+    const JoinRun *runs = intake->join_runs;
     Millis watermark = step->query->watermark;
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        mark_duplicates(intake, side, from, to);
     while (from < to) {
         size_t end = from;
         while (end < to && intake->times[end] > watermark)
             end++;
-        join_add(step->query->join, intake->join_runs, from, end, watermark, &step->pairs);
-        if (end < to)
+        join_add(step->query->join, runs, from, end, watermark, &step->pairs);
+        if (end < to && (join_takes(&runs[SIDE_LEFT], end) || join_takes(&runs[SIDE_RIGHT], end)))
             step_reject(step, LATE_BEHIND_WATERMARK,
                         "The watermark had passed its time, so its matches may be gone. To join such events, raise "
                         "watermark.delay.",
@@ -246,6 +264,17 @@ static void prepare_lanes(Intake *intake, Rows rows)
     intake->lanes = run->kept_by ? arena_array(rows.scratch, uint32_t, rows.count) : run->lanes;
 }
 
+static void prepare_join(Intake *intake, Side side, const Rows *rows)
+{
+    const Plan *plan = intake->step->plan;
+    intake->join_runs[side] = join_prepare(plan, side, rows, intake->events);
+    if (!plan->sides[side].dedupe_key.count)
+        return;
+    intake->join_runs[side].duplicates = arena_array(rows->scratch, bool, rows->count);
+    intake->join_dedupe[side] = pipeline_dedupe_rows(plan, side, rows, NULL);
+    intake->fresh = arena_array(rows->scratch, uint32_t, rows->count);
+}
+
 static void prepare_side(Intake *intake, Side side, size_t first)
 {
     Step *step = intake->step;
@@ -256,7 +285,7 @@ static void prepare_side(Intake *intake, Side side, size_t first)
     Rows rows = {intake->count, columns, intake->times, &step->work->intake, &step->query->not_numbers};
     history_watch_fields(&step->query->history, step->plan, side, &rows, intake->events[0]);
     if (plan_has_join(step->plan)) {
-        intake->join_runs[side] = join_prepare(step->plan, side, &rows, intake->events);
+        prepare_join(intake, side, &rows);
         return;
     }
     pipeline_prepare(step, columns, intake->times, intake->count, intake->events);
@@ -313,6 +342,19 @@ static void begin_timed_batch(Intake *intake)
         hear_source(intake);
 }
 
+/* A source joins by its first usable time, so one that only held, and is not listed, leaves when it lets go. The
+ * last one of a stream stays, for a union or a join must still wait for that stream. */
+static bool has_only_held(const Intake *intake)
+{
+    const Source *source = intake->source;
+    if (!intake->releases || source->pending != TIME_NONE || source->highest != TIME_NONE || intake->rules->per_key)
+        return false;
+    for (size_t i = 0; i < intake->rules->sources.count; i++)
+        if (strcmp(intake->rules->sources.items[i], source->id.name) == 0)
+            return false;
+    return watermarks_stream_has_others(&intake->step->query->sources, source);
+}
+
 static void end_timed_batch(Intake *intake)
 {
     Step *step = intake->step;
@@ -321,6 +363,8 @@ static void end_timed_batch(Intake *intake)
         return;
     if (step->input->from_upstream) {
         watermarks_raise(sources, intake->source, step->input->watermark);
+    } else if (has_only_held(intake)) {
+        watermarks_forget(sources, intake->source);
     } else if (!step->input->hold && intake->rules->advance != ADVANCE_PERIODICALLY) {
         watermarks_raise(sources, intake->source, intake->source->pending);
     } else if (!step->input->hold) {

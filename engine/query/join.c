@@ -282,7 +282,7 @@ void join_add(Join *join, const JoinRun runs[SIDE_COUNT], size_t from, size_t to
     /* The right side first, so that an event joined with its own stream is there to be found by itself. */
     for (size_t row = from; row < to; row++) {
         for (Side side = SIDE_COUNT; side-- > 0;) {
-            if (!runs[side].match.keys)
+            if (!join_takes(&runs[side], row))
                 continue;
             if (row + PREFETCH_ROWS < to)
                 prefetch(join, side, &runs[side].match.keys[row + PREFETCH_ROWS]);
@@ -312,7 +312,7 @@ JoinRun join_prepare(const Plan *plan, Side side, const Rows *rows, const Bytes 
     for (size_t i = 0; i < reads->carried_count; i++)
         carried[i] = reads->carried[i] == WHOLE_EVENT ? whole_events(events, rows->count, rows->scratch)
                                                       : rows->columns[reads->carried[i]];
-    return (JoinRun){columns_match_keys(reads->join_key, rows), carried, rows->times, rows->scratch};
+    return (JoinRun){columns_match_keys(reads->join_key, rows), carried, rows->times, rows->scratch, NULL};
 }
 
 static Millis first_expiry(const Join *join, Side side)

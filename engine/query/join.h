@@ -22,7 +22,13 @@ typedef struct {
     const Value *const *carried;
     const Millis *times;
     Arena *scratch;
+    bool *duplicates; /* rows to leave out; NULL without `dedupe` on this side */
 } JoinRun;
+
+static inline bool join_takes(const JoinRun *run, size_t row)
+{
+    return run->match.keys && !(run->duplicates && run->duplicates[row]);
+}
 
 Join *join_new(const Plan *plan);
 void join_free(Join *join);

@@ -31,12 +31,14 @@ void key_lanes_free(KeyLanes *lanes)
     g_ptr_array_unref(lanes->touched);
     g_ptr_array_unref(lanes->waiting);
     heap_free(&lanes->quiet);
+    heap_free(&lanes->due);
     g_free(lanes);
 }
 
 size_t key_lanes_bytes(const KeyLanes *lanes)
 {
-    return key_table_bytes(&lanes->by_key) + lanes->memory.bytes + heap_bytes(&lanes->quiet) + lanes->window_bytes;
+    return key_table_bytes(&lanes->by_key) + lanes->memory.bytes + heap_bytes(&lanes->quiet) + heap_bytes(&lanes->due) +
+           lanes->window_bytes;
 }
 
 size_t key_lanes_growth(const KeyLanes *lanes)
@@ -78,18 +80,25 @@ static void count_windows(KeyLanes *lanes, KeyLane *lane)
     lanes->window_bytes += lane->bytes;
 }
 
-/* Brings the lane's memory and timer up to date after its windows have changed. */
+static void schedule(Heap *heap, HeapItem item)
+{
+    if (item.due == TIME_NEVER)
+        heap_remove(heap, item.link);
+    else
+        heap_set(heap, item);
+}
+
+/* Brings the lane's memory and timers up to date after its windows have changed. */
 static void review(KeyLanes *lanes, const Plan *plan, KeyLane *lane)
 {
     count_windows(lanes, lane);
     lanes->highest = MAX(lanes->highest, lane->lane.watermark);
+    if (lanes->has_floor)
+        schedule(&lanes->due, (HeapItem){lane_next_due(&lane->lane), lane->number, &lane->due});
     if (plan->spec.watermark.quiet_after == TIME_NEVER)
         return;
     Millis deadline = quiet_reaches(key_lane_quiet(plan, lane), lane_next_due(&lane->lane));
-    if (deadline == TIME_NEVER)
-        heap_remove(&lanes->quiet, &lane->quiet);
-    else
-        heap_set(&lanes->quiet, (HeapItem){deadline, lane->number, &lane->quiet});
+    schedule(&lanes->quiet, (HeapItem){deadline, lane->number, &lane->quiet});
 }
 
 void key_lane_advance(Step *step, KeyLane *lane, Millis watermark)
@@ -115,7 +124,8 @@ void key_lanes_touch(Step *step, const Key *keys, const uint32_t *rows, size_t c
         KeyLane *lane = key_lanes_at(lanes, numbers[i]);
         if (lane->touched)
             continue;
-        lane_advance(step, &lane->lane, quiet_watermark(key_lane_quiet(step->plan, lane), step->now));
+        Millis quiet = quiet_watermark(key_lane_quiet(step->plan, lane), step->now);
+        lane_advance(step, &lane->lane, MAX(quiet, step->query->watermark));
         lane->touched = true;
         lane->heard = step->now;
         lane->reference = lane->holder ? TIME_NONE : lane->highest;
@@ -197,8 +207,13 @@ void key_lanes_end_period(Step *step)
 void key_lanes_raise_floor(Step *step, Millis watermark)
 {
     KeyLanes *lanes = step->query->key_lanes;
-    for (uint32_t number = 0; number < lanes->by_key.count; number++)
-        key_lane_advance(step, key_lanes_at(lanes, number), watermark);
+    if (!lanes->has_floor) {
+        lanes->has_floor = true;
+        for (uint32_t number = 0; number < lanes->by_key.count; number++)
+            review(lanes, step->plan, key_lanes_at(lanes, number));
+    }
+    while (heap_first_due(&lanes->due) <= watermark)
+        key_lane_advance(step, heap_first(&lanes->due, KeyLane, due), watermark);
 }
 
 void key_lanes_run_quiet(Step *step)
@@ -262,8 +277,9 @@ static bool load_key_lane(KeyLanes *lanes, const Plan *plan, Reader *reader)
     return !reader->failed;
 }
 
-void key_lanes_load(KeyLanes *lanes, const Plan *plan, Reader *reader)
+void key_lanes_load(KeyLanes *lanes, const Plan *plan, Millis floor, Reader *reader)
 {
+    lanes->has_floor = floor != TIME_NONE;
     for (size_t count = get_count(reader); count > 0; count--)
         if (!load_key_lane(lanes, plan, reader))
             return;

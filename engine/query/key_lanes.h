@@ -1,5 +1,6 @@
 /* watermark.scope "key": a lane for each key. The query's own watermark, which then follows only explicit watermarks
- * and upstream queries, is a floor under all of them. */
+ * and upstream queries, is a floor under all of them. A lane rises to it when that makes something due, or else with
+ * its next event. */
 #pragma once
 
 #include "engine/query/state.h"
@@ -12,7 +13,7 @@ typedef struct {
     Millis heard;
     uint64_t holder; /* the source that holds its watermark, as a hash of its id; or 0 */
     size_t bytes;    /* of its windows, as last counted */
-    HeapLink quiet;
+    HeapLink quiet, due;
     uint32_t number;
     bool touched, waiting;
 } KeyLane;
@@ -23,7 +24,9 @@ struct KeyLanes {
     GPtrArray *touched; /* by the current batch */
     GPtrArray *waiting; /* for a hold or the period to end */
     Heap quiet;         /* by when quiet time brings something due */
-    Millis highest;     /* watermark */
+    Heap due;           /* by the watermark that does; empty until there is a floor */
+    bool has_floor;
+    Millis highest; /* watermark */
     size_t window_bytes;
     Millis oldest_arrival; /* no open window holds an earlier input; TIME_NONE until surveyed */
     uint64_t next_survey;  /* a count of events */
@@ -53,7 +56,7 @@ Quiet key_lane_quiet(const Plan *plan, const KeyLane *lane);
 void key_lanes_run_quiet(Step *step);
 
 void key_lanes_save(const KeyLanes *lanes, Buffer *out);
-void key_lanes_load(KeyLanes *lanes, const Plan *plan, Reader *reader);
+void key_lanes_load(KeyLanes *lanes, const Plan *plan, Millis floor, Reader *reader);
 
 void lane_save(const Lane *lane, Buffer *out);
 void lane_load(Lane *lane, const Plan *plan, Reader *reader);

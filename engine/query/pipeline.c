@@ -38,12 +38,11 @@ static const Millis *evaluate_gaps(const Plan *plan, const Rows *rows)
     return gaps;
 }
 
-static void prepare_dedupe(const Plan *plan, Run *run)
+DedupeRows pipeline_dedupe_rows(const Plan *plan, Side side, const Rows *rows, const uint32_t *lanes)
 {
-    MatchKeys match = columns_match_keys(plan->dedupe_key, &run->rows);
-    run->dedupe = (DedupeRows){match.keys, match.has_null, run->rows.times, run->lanes,
-                               plan->spec.dedupe.within + plan->spec.allowed_lateness};
-    run->fresh = arena_array(run->rows.scratch, uint32_t, run->rows.count);
+    MatchKeys match = columns_match_keys(plan->sides[side].dedupe_key, rows);
+    return (DedupeRows){match.keys, match.has_null, rows->times, lanes,
+                        plan->spec.dedupe.within + plan->spec.allowed_lateness};
 }
 
 void pipeline_prepare(Step *step, const Value *const *columns, const Millis *times, size_t count, const Bytes *events)
@@ -61,8 +60,10 @@ void pipeline_prepare(Step *step, const Value *const *columns, const Millis *tim
     run->columns = (WindowEvents){.keys = columns_keys(plan->keys, rows), .times = rows->times};
     if (query->key_lanes)
         run->lanes = arena_array(rows->scratch, uint32_t, rows->count);
-    if (plan->dedupe_key.count)
-        prepare_dedupe(plan, run);
+    if (plan->spec.dedupe.by.count && !plan_has_join(plan)) {
+        run->dedupe = pipeline_dedupe_rows(plan, SIDE_LEFT, rows, run->lanes);
+        run->fresh = arena_array(rows->scratch, uint32_t, rows->count);
+    }
     if (plan->gap_by)
         run->columns.gaps = evaluate_gaps(plan, rows);
     if (plan_has_window(plan))
@@ -191,9 +192,18 @@ static void add_to_windows(Step *step, const uint32_t *rows, size_t count)
         step_arm(step, &query->trigger_at, step->plan->spec.trigger.every);
 }
 
-static Millis watermark_of_lane(const void *query, uint32_t number)
+/* The query's own is ahead of a join's lane, and of a key's lane that has had no use for the floor yet. */
+static Millis watermark_of_lane(const void *context, uint32_t number)
 {
-    return query_lane(query, number)->watermark;
+    const Query *query = context;
+    Millis own = query_lane(query, number)->watermark;
+    return MAX(own, query->watermark);
+}
+
+size_t pipeline_drop_duplicates(Query *query, Side side, const DedupeRows *events, const uint32_t *rows, size_t count,
+                                uint32_t *fresh)
+{
+    return dedupe_filter(&query->dedupe[side], events, rows, count, (LaneWatermarks){watermark_of_lane, query}, fresh);
 }
 
 void pipeline_take(Step *step, size_t from, size_t to)
@@ -206,8 +216,7 @@ void pipeline_take(Step *step, size_t from, size_t to)
     const uint32_t *rows = step->work->every_row + from;
     size_t count = to - from;
     if (count && run->fresh) {
-        count = dedupe_filter(&step->query->dedupe, &run->dedupe, rows, count,
-                              (LaneWatermarks){watermark_of_lane, step->query}, run->fresh);
+        count = pipeline_drop_duplicates(step->query, SIDE_LEFT, &run->dedupe, rows, count, run->fresh);
         rows = run->fresh;
     }
     if (count && plan_has_window(step->plan))

@@ -124,10 +124,21 @@ static bool compile_optional(const char *text, ExprScope scope, Expr **expr, con
 static bool compile_dedupe(Plan *plan, Error *error)
 {
     TextList by = plan->spec.dedupe.by;
-    plan->dedupe_key = new_list(plan, by.count);
-    for (size_t i = 0; i < by.count; i++)
-        if (!compile_optional(by.items[i], plan_event_scope(plan), &plan->dedupe_key.items[i], "", error))
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        plan->sides[side].dedupe_key.items = plan_array(plan, Expr *, by.count);
+    for (size_t i = 0; i < by.count; i++) {
+        Expr *terms[SIDE_COUNT] = {NULL};
+        bool compiled = plan_has_join(plan)
+                            ? plan_compile_dedupe_term(plan, by.items[i], terms, error)
+                            : compile_optional(by.items[i], plan_event_scope(plan), &terms[SIDE_LEFT], "", error);
+        for (Side side = 0; side < SIDE_COUNT; side++) {
+            ExprList *key = &plan->sides[side].dedupe_key;
+            if (terms[side])
+                key->items[key->count++] = terms[side];
+        }
+        if (!compiled)
             return error_point_at(error, "/dedupe/by/%zu", i);
+    }
     return true;
 }
 
@@ -333,11 +344,11 @@ void plan_free(Plan *plan)
     for (Side side = 0; side < SIDE_COUNT; side++) {
         field_set_unref(plan->sides[side].fields);
         free_list(plan->sides[side].join_key);
+        free_list(plan->sides[side].dedupe_key);
         g_free(plan->sides[side].carried);
     }
     free_list((ExprList){(Expr *[]){plan->where, plan->gap_by, plan->having, plan->when}, 4});
     free_list(plan->keys);
-    free_list(plan->dedupe_key);
     free_list(plan->select);
     g_clear_pointer(&plan->aggregates, aggregates_free);
     g_clear_pointer(&plan->time_format, time_format_free);
@@ -350,6 +361,17 @@ void plan_free(Plan *plan)
 const QuerySpec *plan_spec(const Plan *plan)
 {
     return &plan->spec;
+}
+
+bool plan_has_time_window(const Plan *plan)
+{
+    WindowType type = plan->spec.window.shape.type;
+    return type != WINDOW_NONE && type != WINDOW_COUNT && type != WINDOW_GLOBAL;
+}
+
+bool plan_passes_watermark(const Plan *plan)
+{
+    return plan->spec.into && (plan_has_window(plan) || plan_has_event_time(plan));
 }
 
 TextList plan_streams(const Plan *plan)

@@ -206,3 +206,41 @@ bool plan_compile_join_term(Plan *plan, const char *text, Expr *terms[SIDE_COUNT
     }
     return true;
 }
+
+/* An item of `dedupe.by`, as one side reads it. */
+typedef struct {
+    FieldSet *fields;
+    Side side;
+    bool names[SIDE_COUNT + 1]; /* which sides its fields name; the last stands for none */
+} DedupeTerm;
+
+static int find_dedupe_column(void *context, Bytes path, Error *error)
+{
+    DedupeTerm *term = context;
+    Bytes field = path;
+    Side side = take_side(&field);
+    if (field.length == 0) {
+        error_set(error, ERROR_INVALID, "Name a field that identifies the event, such as %s.id.", SIDE_NAMES[side]);
+        return -1;
+    }
+    term->names[side] = true;
+    return side == term->side || side == SIDE_COUNT ? field_set_add(term->fields, field, error) : 0;
+}
+
+bool plan_compile_dedupe_term(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], Error *error)
+{
+    for (Side side = 0; side < SIDE_COUNT; side++) {
+        DedupeTerm term = {.fields = plan->sides[side].fields, .side = side};
+        ExprScope scope = {.find_column = find_dedupe_column, .context = &term, .has_event_time = true};
+        terms[side] = expr_compile(text, &scope, NULL, error);
+        if (!terms[side])
+            return false;
+        if (term.names[SIDE_LEFT] + term.names[SIDE_RIGHT] + term.names[SIDE_COUNT] > 1)
+            return error_set(error, ERROR_INVALID,
+                             "Duplicates are dropped before the join, so an item can use the fields of only one event. "
+                             "Give each side its own, as in [\"left.id\", \"right.id\"].");
+        if (!term.names[side] && (term.names[SIDE_LEFT] || term.names[SIDE_RIGHT]))
+            g_clear_pointer(&terms[side], expr_free);
+    }
+    return true;
+}

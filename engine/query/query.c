@@ -29,8 +29,9 @@ void step_advance(Step *step, Millis watermark)
     lane_advance(step, &query->lane, watermark);
     if (query->ranking)
         ranking_close(query->ranking, watermark);
-    if (dedupe_expired_at(&query->dedupe) <= watermark)
-        dedupe_clear(&query->dedupe);
+    for (Dedupe *dedupe = query->dedupe; dedupe < query->dedupe + SIDE_COUNT; dedupe++)
+        if (dedupe_expired_at(dedupe) <= watermark)
+            dedupe_clear(dedupe);
 }
 
 void step_arm(Step *step, Millis *timer, Millis period)
@@ -49,8 +50,9 @@ Millis query_next_due(const Query *query)
 {
     if (query->key_lanes)
         return TIME_NEVER;
-    Millis windows = lane_next_due(&query->lane), dedupe = dedupe_expired_at(&query->dedupe);
-    Millis due = MIN(windows, dedupe);
+    Millis due = lane_next_due(&query->lane);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        due = MIN(due, dedupe_expired_at(&query->dedupe[side]));
     if (query->join) {
         Millis own = join_next_due(query->join), behind = join_input_watermark(query->plan, due);
         due = MIN(own, behind);
@@ -208,7 +210,7 @@ static void apply_input(Step *step)
 static Millis watermark_to_pass_on(Query *query)
 {
     Millis watermark = time_plus(query->lane.watermark, -query->plan->spec.allowed_lateness);
-    if (!query->plan->spec.into || watermark <= query->into_watermark)
+    if (!plan_passes_watermark(query->plan) || watermark <= query->into_watermark)
         return TIME_NONE;
     return query->into_watermark = watermark;
 }
@@ -243,13 +245,14 @@ void query_apply(Query *query, const Input *input, const QueryOutput *output, Ou
     workspace_return(work);
 }
 
-/* A watermark that follows the clock must reach the queries downstream even when nothing is due here: each second for
- * a minute after an event was passed on, and each minute after that. */
+/* A watermark that follows the clock must reach the queries downstream even when nothing is due here: often while a
+ * window there is likely to hold the last event passed on, and rarely after that. Each period divides a minute. */
 static Millis next_heartbeat(const Query *query)
 {
-    if (!query->plan->spec.into)
+    if (!plan_passes_watermark(query->plan))
         return TIME_NEVER;
-    Millis period = query->last_input_at - query->into_active_at < MINUTE ? SECOND : MINUTE;
+    Millis silence = query->last_input_at - query->into_active_at;
+    Millis period = silence < 10 * MINUTE ? SECOND : silence < 2 * HOUR ? 5 * SECOND : MINUTE;
     Millis beat = (floor_divide(query->last_input_at, period) + 1) * period;
     Millis moves_from = plan_has_event_time(query->plan) ? watermarks_quiet(&query->sources).from : beat;
     return MAX(beat, moves_from);

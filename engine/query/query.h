@@ -98,6 +98,8 @@ typedef struct Query Query;
 
 /* The plan outlives the query. `first_seq` is by FeedKind. */
 Query *query_new(const Plan *plan, uint64_t generation, const uint64_t *first_seq);
+/* For a new query that replaces one which has passed on that watermark: only later windows go `into` the stream. */
+void query_continue_into(Query *query, Millis watermark);
 void query_free(Query *query);
 
 /* Runs the timers due by `input->at` in order, each at its own deadline, then applies the input. All that comes of it
@@ -109,6 +111,9 @@ Stamp query_next_deadline(const Query *query);
 size_t query_state_bytes(const Query *query);
 /* The arrival (wall time) of the oldest input that a window still open may hold, or TIME_NEVER; it may err early. */
 Millis query_oldest_open_arrival(const Query *query);
+/* Windows whose last instant is later than this still owe their result; TIME_NEVER if none does, or no one time says.
+ */
+Millis query_fired_through(const Query *query);
 
 void query_status(const Query *query, Stamp now, Arena *arena, QueryStatus *status);
 /* Only the sentence, which is cheaper. */

@@ -148,6 +148,13 @@ static Entry *entry_for(Ranking *ranking, Page *page, const Key *key)
     return *held;
 }
 
+/* As in min and max, a quoted number counts as that number. */
+static Value score_of(Value value)
+{
+    Value number = value.type == VALUE_TEXT ? value_as_number(value) : value;
+    return number.type == VALUE_NULL ? value : number;
+}
+
 static Value key_score(const Plan *plan, const Key *key)
 {
     return nth_value(key_bytes(key), plan->top_by - plan->output_count);
@@ -162,7 +169,7 @@ static bool is_out_of_running(Ranking *ranking, Group *group, const Key *key, co
         group->last_in_running = g_sequence_get(g_sequence_get_iter_at_pos(group->order, (int)plan->spec.top.n - 1));
     }
     Entry offered = {.key = *key};
-    offered.score = plan->top_by < plan->output_count ? values[plan->top_by] : key_score(plan, key);
+    offered.score = score_of(plan->top_by < plan->output_count ? values[plan->top_by] : key_score(plan, key));
     return compare_entries(&offered, group->last_in_running, ranking) > 0;
 }
 
@@ -178,8 +185,8 @@ static void place_entry(Ranking *ranking, Page *page, Group *group, Entry *entry
     for (size_t i = 0; i < plan->output_count; i++)
         put_value(&entry->values, values[i]);
     account(ranking, page, entry->values.capacity - capacity);
-    entry->score = plan->top_by < plan->output_count ? nth_value(buffer_bytes(&entry->values), plan->top_by)
-                                                     : key_score(plan, &entry->key);
+    entry->score = score_of(plan->top_by < plan->output_count ? nth_value(buffer_bytes(&entry->values), plan->top_by)
+                                                              : key_score(plan, &entry->key));
     entry->place = g_sequence_insert_sorted(group->order, entry, compare_entries, ranking);
     entry->changed = true;
 }

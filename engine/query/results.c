@@ -29,6 +29,13 @@ static void take_superseded(Step *step, const Firing *firing, Result *result)
         qsort(seqs->data, result->replaces_count, sizeof(uint64_t), compare_seqs);
 }
 
+/* Only a window that a former generation has answered for can end behind the watermark that was passed on. */
+static bool goes_into(const Step *step, const Firing *firing)
+{
+    Millis end = firing->window.end;
+    return step->plan->spec.into && (end == TIME_NONE || end - 1 > step->query->into_watermark);
+}
+
 static void publish(Step *step, const Firing *firing, Verdict verdict)
 {
     Result result = {.key = key_bytes(firing->key),
@@ -47,7 +54,7 @@ static void publish(Step *step, const Firing *firing, Verdict verdict)
 
     Buffer *event = &step->work->into_event;
     event->length = 0;
-    if (step->plan->spec.into)
+    if (goes_into(step, firing))
         into_event_write(event, step->plan, &result, verdict.into_time);
     if (!firing->final)
         standing_put(&step->query->standing, firing->key, firing->window, seq, buffer_bytes(event));
@@ -62,7 +69,8 @@ void results_window_closed(Step *step, const Key *key, Interval window)
         standing_take(&step->query->standing, key, window, &step->outlet);
 }
 
-/* A correction to an older window says nothing of how the key stands now, so it does not end an alert. */
+/* An alert is not ended by an older window than the one it rests on, which says nothing of how the key stands now; nor
+ * by an early look at a newer one, which has yet to fill. */
 static Passing judge_change(KeyTable *passing, const Firing *firing, bool passes)
 {
     uint32_t entry = key_table_find(passing, firing->key);
@@ -74,10 +82,10 @@ static Passing judge_change(KeyTable *passing, const Firing *firing, bool passes
         return PASSING_STARTED;
     }
     Millis *latest_end = key_table_payload(passing, entry);
-    if (firing->timing == TIMING_LATE && firing->window.end < *latest_end)
+    bool unfinished = firing->timing == TIMING_EARLY && !firing->final;
+    if (firing->window.end < *latest_end || (unfinished && firing->window.end > *latest_end))
         return PASSING_UNSTATED;
-    if (firing->timing != TIMING_EARLY || firing->window.end < *latest_end)
-        *latest_end = firing->window.end;
+    *latest_end = firing->window.end;
     if (passes)
         return PASSING_UNSTATED;
     key_table_remove(passing, entry);

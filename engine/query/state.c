@@ -34,11 +34,17 @@ Query *query_new(const Plan *plan, uint64_t generation, const uint64_t *first_se
     for (FeedKind feed = 0; feed < FEED_COUNT; feed++)
         query->first_seq[feed] = query->next.feeds[feed] = first_seq[feed];
     watermarks_init(&query->sources, source_rules(plan));
-    dedupe_init(&query->dedupe);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        dedupe_init(&query->dedupe[side]);
     key_table_init(&query->passing, sizeof(Millis));
     standing_init(&query->standing);
     history_init(&query->history, plan);
     return query;
+}
+
+void query_continue_into(Query *query, Millis watermark)
+{
+    query->into_watermark = watermark;
 }
 
 void query_free(Query *query)
@@ -47,7 +53,8 @@ void query_free(Query *query)
         return;
     watermarks_free(&query->sources);
     g_clear_pointer(&query->join, join_free);
-    dedupe_clear(&query->dedupe);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        dedupe_clear(&query->dedupe[side]);
     g_clear_pointer(&query->lane.windows, windows_free);
     g_clear_pointer(&query->key_lanes, key_lanes_free);
     g_clear_pointer(&query->ranking, ranking_free);
@@ -62,7 +69,8 @@ void query_free(Query *query)
 size_t query_state_bytes(const Query *query)
 {
     return watermarks_bytes(&query->sources) + (query->join ? join_bytes(query->join) : 0) +
-           key_table_bytes(&query->dedupe.seen) + (query->lane.windows ? windows_bytes(query->lane.windows) : 0) +
+           key_table_bytes(&query->dedupe[SIDE_LEFT].seen) + key_table_bytes(&query->dedupe[SIDE_RIGHT].seen) +
+           (query->lane.windows ? windows_bytes(query->lane.windows) : 0) +
            (query->key_lanes ? key_lanes_bytes(query->key_lanes) : 0) +
            (query->ranking ? ranking_bytes(query->ranking) : 0) + key_table_bytes(&query->passing) +
            standing_bytes(&query->standing);
@@ -134,7 +142,8 @@ void query_save(const Query *query, Buffer *out)
         key_lanes_save(query->key_lanes, out);
     else
         lane_save(&query->lane, out);
-    dedupe_save(&query->dedupe, out);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        dedupe_save(&query->dedupe[side], out);
     if (query->ranking)
         ranking_save(query->ranking, out);
     save_passing(&query->passing, out);
@@ -171,10 +180,11 @@ static void load_stages(Query *query, Reader *reader)
     if (query->join)
         join_load(query->join, reader);
     if (query->key_lanes)
-        key_lanes_load(query->key_lanes, plan, reader);
+        key_lanes_load(query->key_lanes, plan, query->watermark, reader);
     else
         lane_load(&query->lane, plan, reader);
-    dedupe_load(&query->dedupe, query_lane_count(query), reader);
+    for (Side side = 0; side < SIDE_COUNT; side++)
+        dedupe_load(&query->dedupe[side], query_lane_count(query), reader);
     if (query->ranking)
         ranking_load(query->ranking, reader);
     load_passing(&query->passing, reader);

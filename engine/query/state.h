@@ -1,7 +1,7 @@
 /* A query's state, and the stages that an input passes through. For this folder only.
  *
  *   intake.c     timestamps, the future guard, sources and their watermarks (key_lanes.c: each key's)
- *   join.c       events to pairs
+ *   join.c       events to pairs; a join's duplicates are dropped before it
  *   pipeline.c   where, dedupe, keys; then windows, or select
  *   results.c    having, top (ranking.c), changes, replaces (standing.c)
  *   outlet.c     the feeds and `into`
@@ -49,7 +49,7 @@ struct Query {
 
     Watermarks sources;
     Join *join; /* like the other pointers, NULL unless the plan has one */
-    Dedupe dedupe;
+    Dedupe dedupe[SIDE_COUNT];
     Lane lane;
     KeyLanes *key_lanes;
     Ranking *ranking;
@@ -118,6 +118,10 @@ void step_reject(Step *step, LateReason reason, const char *detail, Bytes event,
 
 /* pipeline.c */
 void pipeline_prepare(Step *step, const Value *const *columns, const Millis *times, size_t count, const Bytes *events);
+DedupeRows pipeline_dedupe_rows(const Plan *plan, Side side, const Rows *rows, const uint32_t *lanes);
+/* As dedupe_filter, under the query's watermarks. */
+size_t pipeline_drop_duplicates(Query *query, Side side, const DedupeRows *events, const uint32_t *rows, size_t count,
+                                uint32_t *fresh);
 bool pipeline_keeps(const Run *run, size_t place);
 /* Passes on the prepared rows from one place up to another, under the current watermark. */
 void pipeline_take(Step *step, size_t from, size_t to);

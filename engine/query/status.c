@@ -148,3 +148,11 @@ Millis query_oldest_open_arrival(const Query *query)
         earliest = time_plus(earliest, -join_span(query->plan));
     return history_first_arrival(&query->history, earliest);
 }
+
+Millis query_fired_through(const Query *query)
+{
+    const QuerySpec *spec = &query->plan->spec;
+    if (!plan_has_time_window(query->plan) || lane_next_due(&query->lane) == TIME_NEVER)
+        return TIME_NEVER;
+    return time_plus(query->lane.watermark, spec->emit == EMIT_FINAL ? -spec->allowed_lateness : 0);
+}

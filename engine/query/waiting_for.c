@@ -96,6 +96,8 @@ static void say_quiet(Reply *reply, Quiet quiet, Millis due)
     if (released != TIME_NEVER)
         say(reply, " If nothing more comes, watermark.quiet_after releases it in %s.",
             wait_text(released - reply->now.service).text);
+    else if (reply->rules->quiet_after == TIME_NEVER && due + reply->rules->delay >= reply->now.wall)
+        say(reply, " Set watermark.quiet_after for it to close without that event; a flush cannot close it yet.");
     else if (reply->rules->quiet_after == TIME_NEVER)
         say(reply, " If nothing more is coming, flush the query, or set watermark.quiet_after.");
 }

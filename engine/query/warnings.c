@@ -113,6 +113,18 @@ static void warn_of_losses(const Query *query, Warnings *warnings)
     }
 }
 
+/* Nearly every zone is a whole number of hours from UTC, so shorter windows are the same with it or without. */
+static void warn_of_idle_zone(const WindowSpec *window, Warnings *warnings)
+{
+    Period slide = window->shape.slide;
+    if (!window->zone || window->shape.size.millis <= HOUR || slide.days || slide.weeks || slide.months)
+        return;
+    buffer_append_text(&warnings->text,
+                       "window.zone has no effect on a size in hours or minutes, which is aligned to UTC. "
+                       "Write the size in days, such as \"1d\", or shift the windows with window.offset.");
+    end_warning(warnings);
+}
+
 TextList query_warnings(const Query *query, Arena *arena)
 {
     Warnings warnings = {.list.items = arena_array(arena, const char *, MAX_WARNINGS), .arena = arena};
@@ -120,6 +132,7 @@ TextList query_warnings(const Query *query, Arena *arena)
         warn_of_fields(query, side, &warnings);
     warn_of_values(&query->not_numbers, &warnings);
     warn_of_losses(query, &warnings);
+    warn_of_idle_zone(&query->plan->spec.window, &warnings);
     buffer_free(&warnings.text);
     return warnings.list;
 }

@@ -6,7 +6,7 @@ static void note_upstream_progress(const Catalog *catalog, const InputHead *head
     Runner *upstream = find_by_id(catalog->runners, head->upstream);
     if (!upstream)
         return;
-    upstream->into_next = head->next_number;
+    upstream->into_next = MAX(upstream->into_next, head->next_number);
     upstream->into_watermark = MAX(upstream->into_watermark, head->watermark);
     upstream->last_cause = head->cause;
 }

@@ -214,8 +214,13 @@ bool runtime_recover(Runtime *runtime, Error *error);
 
 /* ---- views.c: without the lock ---- */
 
-/* As query_oldest_open_arrival, or TIME_NONE if the query cannot be asked. */
-Millis ask_oldest_open_arrival(Runtime *runtime, const char *name);
+/* What a query's successor must know of its open windows. */
+typedef struct {
+    Millis oldest_arrival; /* as query_oldest_open_arrival, or TIME_NONE if the query cannot be asked */
+    Millis fired_through;  /* as query_fired_through, or then TIME_NEVER */
+} OpenWindows;
+
+OpenWindows ask_open_windows(Runtime *runtime, const char *name);
 
 /* ---- input.c ---- */
 

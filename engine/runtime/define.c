@@ -76,7 +76,8 @@ static void list_upstreams(const Stream *stream, size_t index, const Runner *for
 {
     for (guint i = 0; stream && i < stream->writers->len; i++) {
         const Runner *writer = stream->writers->pdata[i];
-        if (writer == former || writer->origin.defined_at >= origin->from[index])
+        if (writer == former || !plan_passes_watermark(writer->plan) ||
+            writer->origin.defined_at >= origin->from[index])
             continue;
         origin->upstreams = g_renew(Upstream, origin->upstreams, origin->upstream_count + 1);
         Upstream *upstream = &origin->upstreams[origin->upstream_count++];
@@ -111,31 +112,54 @@ static void number_generation(Change *change, const Runner *former, Origin *orig
     for (size_t feed = 0; feed < FEED_COUNT; feed++)
         origin->first_seq[feed] =
             journal_topic(change->runtime->journal, feed_topic(origin->feed_id, (FeedKind)feed)).next_ordinal;
-    if (!former)
-        return;
+}
+
+/* A former generation that has passed on nothing has written nothing, unless it took over from another. */
+static Millis written_into_through(const Plan *plan, const Runner *former)
+{
+    const QuerySpec *spec = plan_spec(plan), *before = runner_spec(former);
+    if (!spec->into || g_strcmp0(spec->into, before->into) != 0 || !plan_has_time_window(plan) ||
+        !plan_has_time_window(former->plan))
+        return TIME_NEVER;
+    if (former->into_watermark != TIME_NONE || former->origin.generation == 1)
+        return former->into_watermark;
+    return former->origin.into_through;
+}
+
+/* The same input can fire other windows under the new definition, as when its delay is shorter. So what is a repeat is
+ * told by time where that is known, and else by input. */
+static void take_over(const Plan *plan, const Runner *former, Millis fired_through, Origin *origin)
+{
     /* One that is paused or behind has not answered for all of its input, and its successor must. */
     bool has_answered_all = former->state == QUERY_RUNNING && !former->tasks;
     Position answered = has_answered_all ? origin->defined_at : MAX(former->settled, former->last_cause + 1);
     origin->repeat_before = MAX(former->origin.repeat_before, answered);
+    origin->fired_through = has_answered_all ? fired_through : TIME_NEVER;
+    origin->into_through = written_into_through(plan, former);
 }
 
 /* Takes over the plan, leaving NULL, if it succeeds. */
-static bool add_generation(Change *change, Plan **plan, const Runner *former, Error *error)
+static bool add_generation(Change *change, Plan **plan, const Runner *former, Millis fired_through, Error *error)
 {
     const QuerySpec *spec = plan_spec(*plan);
-    Origin origin = {.defined_at = change->runtime->catalog.applied_end};
+    Origin origin = {
+        .defined_at = change->runtime->catalog.applied_end, .fired_through = TIME_NEVER, .into_through = TIME_NEVER};
+    bool is_upstream = plan_passes_watermark(*plan);
     uint64_t target = 0;
     bool valid = place_in_streams(change, *plan, former, &origin, error) &&
                  (!spec->into || (target = change_ensure_stream(change, spec->into, error)));
     if (valid) {
         number_generation(change, former, &origin);
+        if (former)
+            take_over(*plan, former, fired_through, &origin);
         Submission *definition = change_add(change, RECORD_QUERY_DEFINED, CATALOG_TOPIC);
         origin_put(&definition->head, &origin);
         buffer_append_text(&definition->body, spec->text);
         definition->plan = g_steal_pointer(plan);
-        if (former && runner_spec(former)->into && g_strcmp0(runner_spec(former)->into, spec->into) != 0)
+        if (former && plan_passes_watermark(former->plan) &&
+            (!is_upstream || strcmp(runner_spec(former)->into, spec->into) != 0))
             add_leaving_record(change, former);
-        if (target)
+        if (is_upstream)
             add_upstream_record(change, RECORD_UPSTREAM_JOINS, target, spec->name);
         change_add(change, RECORD_TICK, input_topic(origin.id));
     }
@@ -145,7 +169,7 @@ static bool add_generation(Change *change, Plan **plan, const Runner *former, Er
 
 typedef struct {
     bool allowed;
-    Millis oldest_open_arrival; /* of the query to be replaced */
+    OpenWindows open; /* of the query to be replaced */
 } Replacing;
 
 static bool has_definition(const Runner *runner, const Plan *plan)
@@ -173,8 +197,8 @@ static bool define(Change *change, Plan **plan, Replacing replacing, Defined *de
         return error_set(error, ERROR_CONFLICT, "The limit of %d queries is reached. Delete one that is not needed.",
                          MAX_QUERIES);
     return check_no_cycle(&runtime->catalog, *plan, former, error) &&
-           (!former || check_open_windows_covered(runtime, *plan, former, replacing.oldest_open_arrival, error)) &&
-           add_generation(change, plan, former, error);
+           (!former || check_open_windows_covered(runtime, *plan, former, replacing.open.oldest_arrival, error)) &&
+           add_generation(change, plan, former, replacing.open.fired_through, error);
 }
 
 static bool has_settled(Runtime *runtime, const void *name)
@@ -205,7 +229,9 @@ bool runtime_define_query(Runtime *runtime, Plan *plan, bool replace, Defined *d
     if (hands_over)
         runtime_await(runtime, has_settled, name, SETTLE_PATIENCE);
     runtime_unlock(runtime);
-    Replacing replacing = {replace, hands_over ? ask_oldest_open_arrival(runtime, name) : TIME_NONE};
+    Replacing replacing = {replace, {TIME_NONE, TIME_NEVER}};
+    if (hands_over)
+        replacing.open = ask_open_windows(runtime, name);
 
     Change change;
     bool valid = change_begin(runtime, &change, error) && define(&change, &plan, replacing, defined, error);
@@ -229,7 +255,7 @@ bool runtime_delete_query(Runtime *runtime, const char *name, Error *error)
     change.essential = true;
     if (entry)
         put_bytes(&change_add(&change, RECORD_QUERY_DELETED, CATALOG_TOPIC)->head, bytes_of(name));
-    if (entry && runner_spec(entry->runner)->into)
+    if (entry && plan_passes_watermark(entry->runner->plan))
         add_leaving_record(&change, entry->runner);
     return change_end(&change, entry != NULL, error);
 }

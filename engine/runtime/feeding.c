@@ -4,7 +4,10 @@
 typedef struct {
     Runtime *runtime;
     Runner *runner;
+    const Input *input;
     FeedOrigin origin;
+    Buffer piece;       /* of a relayed batch: its latest events, which wait to learn whether they are its last */
+    uint64_t piece_end; /* the number of the event after them */
 } Cause;
 
 static void submit(const Cause *cause, Submission *output)
@@ -26,30 +29,72 @@ static void record_block(void *context, FeedKind feed, Buffer *block, uint32_t c
     submit(cause, output);
 }
 
+static void append_to_target(const Cause *cause, InputHead *head, Buffer *events)
+{
+    const QuerySpec *spec = runner_spec(cause->runner);
+    head->upstream = cause->runner->origin.id;
+    head->cause = cause->origin.cause;
+    Error error;
+    Submission *output = batch_submission(cause->runtime, spec->into, head, events, &error);
+    if (output) {
+        output->record.count = head->events > 0;
+        submit(cause, output);
+        return;
+    }
+    error_prefix(&error, "The query \"%s\" wrote events that cannot be read: ", spec->name);
+    runtime_lock(cause->runtime);
+    runtime_fail(cause->runtime, &error);
+    runtime_unlock(cause->runtime);
+}
+
+static bool target_has_had_it(const Cause *cause)
+{
+    return cause->origin.repeated_by && cause->runner->origin.into_through == TIME_NEVER;
+}
+
 static void record_into(void *context, Buffer *events, uint64_t next_number, Millis watermark)
 {
     const Cause *cause = context;
     Runner *runner = cause->runner;
-    if (cause->origin.is_a_repeat || (events->length == 0 && watermark <= runner->passed_watermark))
+    if (target_has_had_it(cause) || (events->length == 0 && watermark <= runner->passed_watermark))
         return;
     runner->passed_watermark = MAX(runner->passed_watermark, watermark);
-    /* A replay that passes a watermark on has not got to the last recorded event yet. */
-    InputHead head = {.watermark = watermark,
-                      .upstream = runner->origin.id,
-                      .next_number = MAX(next_number, runner->recorded.into),
-                      .cause = cause->origin.cause};
+    InputHead head = {.watermark = watermark, .next_number = next_number};
     g_strlcpy(head.source, runner_spec(runner)->name, NAME_SIZE);
-    Error error;
-    Submission *output = batch_submission(cause->runtime, runner_spec(runner)->into, &head, events, &error);
-    if (output) {
-        output->record.count = head.events > 0;
-        submit(cause, output);
+    append_to_target(cause, &head, events);
+}
+
+/* Each sender stays a source of its own downstream, so that a quick one does not make a slow one late. */
+static void relay_piece(Cause *cause, bool hold)
+{
+    const char *query = runner_spec(cause->runner)->name, *sender = cause->input->source;
+    InputHead head = {.watermark = TIME_NONE, .hold = hold, .next_number = cause->piece_end, .relayed = true};
+    if (sender && strcmp(sender, "default") != 0)
+        g_snprintf(head.source, NAME_SIZE, "%s:%s", query, sender);
+    else
+        g_strlcpy(head.source, query, NAME_SIZE);
+    append_to_target(cause, &head, &cause->piece);
+}
+
+/* All but the last piece of a batch hold the watermark, so that order within the batch still makes nothing late. */
+static void keep_piece(void *context, Buffer *events, uint64_t next_number, Millis watermark)
+{
+    (void)watermark;
+    Cause *cause = context;
+    if (target_has_had_it(cause))
         return;
-    }
-    error_prefix(&error, "The query \"%s\" wrote events that cannot be read: ", head.source);
-    runtime_lock(cause->runtime);
-    runtime_fail(cause->runtime, &error);
-    runtime_unlock(cause->runtime);
+    if (cause->piece.length)
+        relay_piece(cause, true);
+    buffer_append(&cause->piece, events->data, events->length);
+    cause->piece_end = next_number;
+}
+
+/* A batch of which nothing is left may still begin or end a hold. */
+static void relay_last_piece(Cause *cause)
+{
+    bool is_new = !target_has_had_it(cause) && cause->origin.cause >= cause->runner->recorded_cause;
+    if (cause->piece.length || (is_new && cause->input->kind == INPUT_BATCH))
+        relay_piece(cause, cause->input->hold);
 }
 
 static InputKind input_kind(RecordType type)
@@ -77,12 +122,18 @@ static void introduce_upstreams(Runner *runner, Stamp at, const QueryOutput *out
 
 static void apply(Runtime *runtime, Runner *runner, const Record *record, const Input *input, Outcome *outcome)
 {
-    Cause cause = {runtime, runner, {record->position, record->position < runner->origin.repeat_before}};
-    QueryOutput output = {runner->recorded, record_block, record_into, &cause, runner->state_ceiling};
+    const Origin *origin = &runner->origin;
+    uint64_t repeated_by = record->position < origin->repeat_before ? origin->id : 0;
+    Cause cause = {runtime, runner, input, .origin = {record->position, repeated_by, origin->fired_through}};
+    bool relays = runner_spec(runner)->into && !plan_passes_watermark(runner->plan);
+    QueryOutput output = {runner->recorded, record_block, relays ? keep_piece : record_into, &cause,
+                          runner->state_ceiling};
     if (!runner->started)
         introduce_upstreams(runner, record->at, &output);
     runner->started = true;
     query_apply(runner->query, input, &output, outcome);
+    if (relays)
+        relay_last_piece(&cause);
     runner->outgrown_at = outcome->outgrown_at;
 }
 
@@ -99,7 +150,7 @@ bool runner_feed(Runtime *runtime, Runner *runner, const Record *record, const B
             return record_refuse(record, error);
         input.source = head.source;
         input.hold = head.hold;
-        input.from_upstream = head.upstream != 0;
+        input.from_upstream = head.upstream && !head.relayed;
         input.watermark = head.watermark;
     }
     Batch *parsed_again = NULL;

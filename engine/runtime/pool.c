@@ -41,6 +41,7 @@ static void note_recorded_outputs(const Runtime *runtime, Runner *runner)
         runner->recorded.feeds[feed] =
             journal_topic(runtime->journal, feed_topic(runner->origin.feed_id, (FeedKind)feed)).next_ordinal;
     runner->recorded.into = runner->into_next;
+    runner->recorded_cause = runner->last_cause;
     runner->passed_watermark = runner->into_watermark;
 }
 
@@ -48,7 +49,7 @@ void pool_start(Runtime *runtime, Runner *runner, bool is_new)
 {
     if (is_new) {
         note_recorded_outputs(runtime, runner);
-        runner->query = query_new(runner->plan, runner->origin.generation, runner->origin.first_seq);
+        runner->query = runner_new_query(runner);
     }
     /* A new query's own topic holds its first tick, which is yet to be handed out. */
     if (is_new && has_read_everything(runtime, runner, runner->origin.stream_count))

@@ -24,9 +24,7 @@ static Query *read_query(Runtime *runtime, const Runner *runner, Position *next,
     ShortText name = query_snapshot_name(runner->origin.id);
     Buffer content = {0};
     if (!journal_load_snapshot(runtime->journal, name.text, &content, error))
-        return error->kind == ERROR_NOT_FOUND
-                   ? query_new(runner->plan, runner->origin.generation, runner->origin.first_seq)
-                   : NULL;
+        return error->kind == ERROR_NOT_FOUND ? runner_new_query(runner) : NULL;
     Reader reader = reader_of(buffer_bytes(&content));
     bool known = get_unsigned(&reader) == FORMAT_VERSION;
     *next = get_unsigned(&reader);

@@ -27,6 +27,7 @@ void input_head_put(Buffer *out, const InputHead *head)
     if (head->upstream) {
         put_unsigned(out, head->next_number);
         put_unsigned(out, head->cause);
+        put_unsigned(out, head->relayed);
     }
 }
 
@@ -41,6 +42,7 @@ bool input_head_read(Bytes bytes, InputHead *head)
     head->upstream = get_unsigned(&reader);
     head->next_number = head->upstream ? get_unsigned(&reader) : 0;
     head->cause = head->upstream ? get_unsigned(&reader) : 0;
+    head->relayed = head->upstream && get_unsigned(&reader);
     return !reader.failed;
 }
 
@@ -53,6 +55,8 @@ void origin_put(Buffer *out, const Origin *origin)
         put_unsigned(out, origin->first_seq[feed]);
     put_unsigned(out, origin->defined_at);
     put_unsigned(out, origin->repeat_before);
+    put_signed(out, origin->fired_through);
+    put_signed(out, origin->into_through);
     put_unsigned(out, origin->stream_count);
     for (size_t i = 0; i < origin->stream_count; i++)
         put_unsigned(out, origin->from[i]);
@@ -72,6 +76,8 @@ void origin_get(Reader *reader, Origin *origin)
         origin->first_seq[feed] = get_unsigned(reader);
     origin->defined_at = get_unsigned(reader);
     origin->repeat_before = get_unsigned(reader);
+    origin->fired_through = get_signed(reader);
+    origin->into_through = get_signed(reader);
     origin->stream_count = get_count(reader);
     origin->from = g_new(Position, origin->stream_count);
     for (size_t i = 0; i < origin->stream_count; i++)
@@ -103,14 +109,17 @@ Position origin_start(const Origin *origin)
 void feed_origin_put(Buffer *out, FeedOrigin origin)
 {
     put_unsigned(out, origin.cause);
-    put_unsigned(out, origin.is_a_repeat);
+    put_unsigned(out, origin.repeated_by);
+    if (origin.repeated_by)
+        put_signed(out, origin.fired_through);
 }
 
 FeedOrigin feed_origin_read(Bytes bytes)
 {
     Reader reader = reader_of(bytes);
     FeedOrigin origin = {.cause = get_unsigned(&reader)};
-    origin.is_a_repeat = get_unsigned(&reader);
+    origin.repeated_by = get_unsigned(&reader);
+    origin.fired_through = origin.repeated_by ? get_signed(&reader) : TIME_NEVER;
     return origin;
 }
 
@@ -122,6 +131,7 @@ void progress_put(Buffer *out, const Progress *progress)
     put_unsigned(out, progress->skipped);
     put_unsigned(out, progress->epoch);
     put_unsigned(out, progress->caused_after);
+    put_unsigned(out, progress->asked_through);
 }
 
 Progress progress_get(Reader *reader)
@@ -132,6 +142,7 @@ Progress progress_get(Reader *reader)
     progress.skipped = get_unsigned(reader);
     progress.epoch = get_unsigned(reader);
     progress.caused_after = get_unsigned(reader);
+    progress.asked_through = get_unsigned(reader);
     return progress;
 }
 

@@ -71,6 +71,7 @@ typedef struct {
     uint64_t upstream;    /* the id of the generation that wrote this by `into`, or 0 */
     uint64_t next_number; /* with `upstream`: of its event after these */
     Position cause;       /* with `upstream`: its input that led to this */
+    bool relayed;         /* with `upstream`: it has no watermark to pass on, so this counts as a client's batch */
 } InputHead;
 
 void input_head_put(Buffer *out, const InputHead *head);
@@ -87,6 +88,8 @@ typedef struct {
     uint64_t first_seq[FEED_COUNT];
     Position defined_at;
     Position repeat_before; /* a former generation has answered for the input before this */
+    Millis fired_through;   /* but for the windows after this, as query_fired_through gave it */
+    Millis into_through;    /* it has written the windows up to this `into` the stream; TIME_NEVER to go by input */
     Position *from;         /* for each of plan_streams, where its reading starts */
     size_t stream_count;
     Upstream *upstreams; /* queries that were writing into its streams before those positions */

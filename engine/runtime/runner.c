@@ -24,6 +24,14 @@ Runner *runner_new(Plan *plan, Origin origin)
     return runner;
 }
 
+Query *runner_new_query(const Runner *runner)
+{
+    Query *query = query_new(runner->plan, runner->origin.generation, runner->origin.first_seq);
+    if (runner->origin.into_through != TIME_NEVER)
+        query_continue_into(query, runner->origin.into_through);
+    return query;
+}
+
 void runner_free(Runner *runner)
 {
     g_clear_pointer(&runner->query, query_free);

@@ -61,12 +61,15 @@ struct Runner {
     uint64_t state_ceiling; /* as in QueryOutput */
     uint64_t outgrown_at;   /* if not 0, the size at which it gave up in the middle of an input, and so is void */
     OutputNumbers recorded;
+    Position recorded_cause; /* `last_cause` as it was at the start */
     Millis passed_watermark;
 };
 
 /* Takes over the plan and the origin. */
 Runner *runner_new(Plan *plan, Origin origin);
 void runner_free(Runner *runner);
+/* Its query as it is before any input. */
+Query *runner_new_query(const Runner *runner);
 
 static inline const QuerySpec *runner_spec(const Runner *runner)
 {

@@ -165,8 +165,11 @@ bool runtime_write_windows(Runtime *runtime, const char *name, size_t limit, Buf
 
 /* Why a block's entries came about. */
 typedef struct {
-    Position cause;   /* of the input */
-    bool is_a_repeat; /* a replaced query was going over input from before its replacement */
+    Position cause; /* of the input */
+    /* The id of a generation that was going over input which a former one had answered for, or 0. Subscriptions draw
+     * their ids from the same counter, so one with a lower id was there before the replacement. */
+    uint64_t repeated_by;
+    Millis fired_through; /* with `repeated_by`: the former one had not fired the windows after this */
 } FeedOrigin;
 
 typedef struct {
@@ -207,8 +210,9 @@ typedef struct {
     uint64_t delivered; /* a seq */
     uint64_t in_flight; /* the last seq of the delivery under way; none unless above `delivered` */
     uint64_t skipped;
-    uint64_t epoch;        /* the subscriber's own number, to tell a replay from a retry */
-    Position caused_after; /* entries whose cause lies before this are not for the subscriber */
+    uint64_t epoch;         /* the subscriber's own number, to tell a replay from a retry */
+    Position caused_after;  /* entries whose cause lies before this are not for the subscriber */
+    uint64_t asked_through; /* a seq: the subscriber went back for the entries up to it, so none is left out */
 } Progress;
 
 typedef struct {

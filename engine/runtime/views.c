@@ -176,14 +176,16 @@ bool runtime_write_windows(Runtime *runtime, const char *name, size_t limit, Buf
     return visit.query != NULL;
 }
 
-Millis ask_oldest_open_arrival(Runtime *runtime, const char *name)
+OpenWindows ask_open_windows(Runtime *runtime, const char *name)
 {
     Visit visit;
     if (!visit_begin(runtime, name, WINDOWS_PATIENCE, &visit, NULL))
-        return TIME_NONE;
-    Millis arrival = visit.query ? query_oldest_open_arrival(visit.query) : visit.arrival_when_paused;
+        return (OpenWindows){TIME_NONE, TIME_NEVER};
+    OpenWindows open = {visit.arrival_when_paused, TIME_NEVER};
+    if (visit.query)
+        open = (OpenWindows){query_oldest_open_arrival(visit.query), query_fired_through(visit.query)};
     visit_end(runtime, &visit, NULL);
-    return arrival;
+    return open;
 }
 
 RuntimeStats runtime_stats(Runtime *runtime)

@@ -100,6 +100,16 @@ Source *watermarks_find(const Watermarks *watermarks, SourceId id)
     return entry == KEY_ABSENT ? NULL : watermarks_source(watermarks, entry);
 }
 
+bool watermarks_stream_has_others(const Watermarks *watermarks, const Source *source)
+{
+    for (size_t i = 0; i < watermarks_source_count(watermarks); i++) {
+        const Source *other = watermarks_source(watermarks, i);
+        if (other != source && other->id.stream == source->id.stream)
+            return true;
+    }
+    return false;
+}
+
 void watermarks_forget(Watermarks *watermarks, Source *source)
 {
     if (!source)

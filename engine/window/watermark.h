@@ -54,6 +54,8 @@ size_t watermarks_bytes(const Watermarks *watermarks);
 Source *watermarks_find(const Watermarks *watermarks, SourceId id);
 /* The source, which has just spoken or is to be waited for from now on. It is valid until another one is heard. */
 Source *watermarks_hear(Watermarks *watermarks, SourceId id, Millis now);
+/* Looks at every source. */
+bool watermarks_stream_has_others(const Watermarks *watermarks, const Source *source);
 void watermarks_forget(Watermarks *watermarks, Source *source);
 /* For a source that has just been heard. */
 void watermarks_set_holding(Watermarks *watermarks, Source *source, bool holding);

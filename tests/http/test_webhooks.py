@@ -237,6 +237,30 @@ def test_a_replaced_query_keeps_its_webhooks_and_repeats_nothing(server, receive
     assert [entry["values"] for entry in receiver.entries()] == [{"ts": 1}, {"ts": 2}, {"t": 3}]
 
 
+def test_whoever_asks_for_the_past_gets_a_replacements_too(server, receive):
+    early, back = receive(), receive()
+    going_back = Hook(server, back.url)
+    server.post(1)
+    server.call("PUT", "/v1/queries/q", counting(**PASS_THROUGH, select={"t": "ts"}))
+    going_back.reaches(delivered=2)
+    going_back.patch(delivered=1)
+    Hook(server, early.url, **{"from": "earliest"}).reaches(delivered=2)
+    going_back.reaches(delivered=2)
+    assert early.seqs() == back.seqs() == [1, 2]
+
+
+def test_a_shorter_delay_loses_no_window_that_was_open(serve, receive):
+    server, receiver = serve(), receive()
+    server.define(watermark={"delay": "1m"})
+    server.post(1, 12, 25, 75)
+    hook = Hook(server, receiver.url)
+    server.call("PUT", "/v1/queries/q", counting())
+    server.crash_and_restart()
+    server.post(200)
+    hook.reaches(delivered=5)
+    assert [entry["window"]["start"][14:19] for entry in receiver.entries()] == ["00:10", "00:20", "01:10"]
+
+
 def test_retention_moves_a_webhook_on_and_says_so(serve, receive):
     server, receiver = serve(), receive()
     server.define(**PASS_THROUGH, retention={"size": "1MiB"})

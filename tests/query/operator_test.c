@@ -162,7 +162,74 @@ Test(operators, into_stamps_only_events_without_a_ts)
     send_events("{}");
     expect_into("{'k':'a','v':1,'ts':5,'w':2}\n{'w':null,'ts':'2026-01-01T00:00:00.000Z'}\n");
     wait_for(10 * MINUTE);
+    cr_expect_eq(story->into_watermark, TIME_NONE);
+}
+
+Test(operators, a_watermark_on_the_clock_is_passed_on_promptly_long_after_the_last_event)
+{
+    begin("'time': 'processing', 'into': 'next', " TUMBLING COUNT);
+    send_events("1");
+    wait_for(5 * MINUTE);
+    cr_expect_eq(query_next_deadline(story->query).wall, story->now.wall + SECOND);
+    wait_for(HOUR);
+    cr_expect_eq(query_next_deadline(story->query).wall, story->now.wall + 5 * SECOND);
+    wait_for(2 * HOUR);
+    cr_expect_eq(query_next_deadline(story->query).wall, story->now.wall + MINUTE);
     cr_expect_eq(story->into_watermark, story->now.wall - 1);
+}
+
+#define DEDUPE(by) "'dedupe': {'by': [" by "], 'within': '1m'}, "
+
+Test(operators, duplicates_are_dropped_before_a_join)
+{
+    begin(ORDERED JOIN("'within': ['0s', '5s']") DEDUPE("'v'") TIMES);
+    send_events("a@1=1 a@2=1");
+    send_right("a@3=1 a@4=1 a@5=2");
+    expect_results("=1,3; =1,5");
+    send_events("a@1=1 a@1=9");
+    expect_late("late@1");
+
+    begin(ORDERED JOIN("'within': ['0s', '5s']") DEDUPE("'left.v'") TIMES);
+    send_events("a@1=1 a@2=1");
+    send_right("a@3=1 a@4=1");
+    expect_results("=1,3; =1,4");
+
+    Error error;
+    cr_expect_str_eq(refusal(ORDERED JOIN("'within': ['0s', '5s']") DEDUPE("'left.v + right.v'") TIMES, &error),
+                     "/dedupe/by/0");
+}
+
+Test(operators, a_resent_order_that_was_paid_is_not_reported_as_unpaid)
+{
+    begin(ORDERED JOIN("'type': 'anti', 'within': ['0s', '5s']") DEDUPE("'left.k'") TIMES);
+    send_events("a@1 b@2 a@4");
+    send_right("a@3");
+    signal_query(INPUT_FLUSH);
+    expect_results("=2,null");
+}
+
+Test(operators, top_ranks_quoted_numbers_as_numbers)
+{
+    begin(ORDERED TOP_TWO BY_K TUMBLING "'aggregates': {'total': 'last(v)'}");
+    send_events(
+        "{'ts': 1, 'k': 'a', 'v': '9'} {'ts': 1, 'k': 'b', 'v': '10'} {'ts': 1, 'k': 'c', 'v': 100} {'ts': 10}");
+    expect_results("c[0,10)=100,1; b[0,10)=10,2");
+}
+
+Test(operators, early_firings_do_not_make_an_alert_flap)
+{
+    begin(
+        TIME
+        "'watermark': {'delay': '5s'}, 'emit': 'changes', 'having': 'n > 1', 'trigger': {'count': 1}, " TUMBLING COUNT);
+    send_events("1 11 12");
+    expect_results("[10,20)=2 early open passing");
+    send_events("16 21 22 26 31");
+    send_events("36");
+    expect_results("");
+    send_events("46");
+    expect_results("");
+    send_events("56");
+    expect_results("[40,50)=1 over");
 }
 
 Test(operators, an_upstream_query_is_never_idle_and_exempt_from_delay)
@@ -176,4 +243,27 @@ Test(operators, an_upstream_query_is_never_idle_and_exempt_from_delay)
     expect_results("[0,10)=2");
     driver_apply(story, (Input){.kind = INPUT_UPSTREAM_LEAVES, .source = "slow"}, NULL);
     expect_results("[10,20)=1");
+}
+
+Test(operators, a_hold_that_brought_no_time_leaves_nobody_waiting)
+{
+    begin(WATERMARK(", 'idle_timeout': 'never'") TUMBLING COUNT);
+    send_held("archive", "{}");
+    send_events("1 12");
+    expect_results("");
+    send_from("archive", "{}");
+    expect_results("[0,10)=1");
+}
+
+Test(operators, a_floor_reaches_keys_that_had_nothing_due)
+{
+    begin(WATERMARK(", 'scope': 'key'") BY_K TUMBLING COUNT);
+    send_events("a@21 b@1 c@41");
+    promise("default", 0, 30);
+    expect_results("b[0,10)=1; a[20,30)=1");
+    promise("default", 0, 35);
+    send_events("b@25 b@36 d@29");
+    expect_late("late@25; late@29");
+    promise("default", 0, 50);
+    expect_results("b[30,40)=1; c[40,50)=1");
 }

@@ -133,3 +133,20 @@ Test(status, knows_how_old_the_input_of_open_windows_is)
         cr_expect_eq(query_oldest_open_arrival(story->query), TIME_NEVER);
     }
 }
+
+Test(status, a_zone_that_the_size_ignores_is_pointed_out)
+{
+    begin(ORDERED "'window': {'type': 'tumbling', 'size': '24h', 'zone': 'Asia/Tokyo'}, " COUNT);
+    expect_warning("window.zone has no effect");
+    begin(ORDERED "'window': {'type': 'tumbling', 'size': '1d', 'zone': 'Asia/Tokyo'}, " COUNT);
+    expect_text(all_warnings(), "", __LINE__);
+}
+
+Test(status, a_flush_is_not_advised_where_it_cannot_close_the_window)
+{
+    begin(TIME TUMBLING COUNT);
+    send_events("%d", (int)START);
+    expect_waiting_for("a flush cannot close it yet");
+    wait_for(40 * SECOND);
+    expect_waiting_for("flush the query");
+}

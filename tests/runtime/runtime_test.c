@@ -104,7 +104,7 @@ Test(runtime, a_signal_waits_for_a_backfill)
 
 static bool count_repeats(void *repeats, const FeedSpan *span, const FeedOrigin *origin)
 {
-    *(size_t *)repeats += origin->is_a_repeat ? span->count : 0;
+    *(size_t *)repeats += origin->repeated_by ? span->count : 0;
     return true;
 }
 
