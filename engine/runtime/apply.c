@@ -61,6 +61,8 @@ static bool apply_stream_set(Catalog *catalog, const Record *record, Reader *hea
     name_get(head, name);
     uint64_t id = get_unsigned(head);
     Stream *stream = catalog_stream(catalog, name, NULL);
+    if (!stream && !catalog_id_is_free(catalog, id))
+        return false;
     if (!stream)
         catalog_add_stream(catalog, stream = stream_new(name, id, record->at.wall));
     stream->retention = retention_get(head);

@@ -72,6 +72,11 @@ Subscription *catalog_subscription(const Catalog *catalog, uint64_t id, Error *e
     return subscription;
 }
 
+bool catalog_id_is_free(const Catalog *catalog, uint64_t id)
+{
+    return id < UINT64_MAX / 2 / TOPICS_PER_ID && !catalog_has_topic(catalog, input_topic(id));
+}
+
 bool catalog_has_topic(const Catalog *catalog, Topic topic)
 {
     uint64_t id = topic_owner(topic);
@@ -125,6 +130,14 @@ static bool streams_exist(const Catalog *catalog, const Plan *plan, const Origin
     if (origin->stream_count != streams.count)
         return error_set(error, ERROR_IO, "Its record names other streams than its definition.");
     return !into || catalog_stream(catalog, into, error);
+}
+
+static bool ids_fit(const Catalog *catalog, const Plan *plan, const Origin *origin, Error *error)
+{
+    bool feeds_are_its_own =
+        catalog_query(catalog, plan_spec(plan)->name, NULL) == find_by_id(catalog->queries_by_feed_id, origin->feed_id);
+    return (catalog_id_is_free(catalog, origin->id) && origin->feed_id <= origin->id && feeds_are_its_own) ||
+           error_set(error, ERROR_IO, "Its record gives it the number of something else.");
 }
 
 static void link_runner(Catalog *catalog, Runner *runner)
@@ -182,7 +195,8 @@ Runner *catalog_add_query(Runtime *runtime, Reader *saved_origin, Bytes text, Pl
         error_set(error, ERROR_IO, "Its record is cut short.");
     else if (!plan)
         plan = runtime->options.compile(text, error);
-    if (saved_origin->failed || !plan || !streams_exist(&runtime->catalog, plan, &origin, error)) {
+    if (saved_origin->failed || !plan || !streams_exist(&runtime->catalog, plan, &origin, error) ||
+        !ids_fit(&runtime->catalog, plan, &origin, error)) {
         error_prefix(error, "The stored query %.*s cannot be restored: ", (int)MIN(text.length, 80), text.data);
         error->kind = ERROR_IO;
         g_clear_pointer(&plan, plan_free);

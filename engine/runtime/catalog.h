@@ -42,6 +42,8 @@ void catalog_free(Runtime *runtime);
 Stream *catalog_stream(const Catalog *catalog, const char *name, Error *error);
 QueryEntry *catalog_query(const Catalog *catalog, const char *name, Error *error);
 Subscription *catalog_subscription(const Catalog *catalog, uint64_t id, Error *error);
+/* For one that was read from the store: whether a new stream or generation may have it. */
+bool catalog_id_is_free(const Catalog *catalog, uint64_t id);
 bool catalog_has_topic(const Catalog *catalog, Topic topic);
 /* A new reference to the fields that the named stream's queries use, which are none if there is no such stream. */
 FieldSet *catalog_fields(Catalog *catalog, const char *name);

@@ -41,7 +41,7 @@ static bool get_query(Runtime *runtime, Reader *reader, Error *error)
     runner->saved = get_unsigned(reader);
     runner->last_cause = get_unsigned(reader);
     runner->into_next = get_unsigned(reader);
-    runner->into_watermark = get_signed(reader);
+    runner->into_watermark = get_time_or(reader, TIME_NONE);
     for (size_t left = get_count(reader); left && !reader->failed; left--)
         catalog_add_subscription(&runtime->catalog, reader);
     return true;
@@ -170,7 +170,7 @@ static bool get_catalog(Runtime *runtime, Reader *reader, SavedCatalog *saved, E
         return snapshot_refuse(CATALOG_NAME, error);
     saved->end = get_unsigned(reader);
     catalog->next_id = get_unsigned(reader);
-    catalog->keys.forgotten_through = get_signed(reader);
+    catalog->keys.forgotten_through = get_time_or(reader, TIME_NONE);
     catalog->keys.first_number = saved->first_chunk = get_unsigned(reader);
     saved->chunk_end = get_unsigned(reader);
     for (uint64_t number = saved->first_chunk; number < saved->chunk_end; number++)
@@ -180,7 +180,7 @@ static bool get_catalog(Runtime *runtime, Reader *reader, SavedCatalog *saved, E
         key_log_load_chunk(&catalog->keys, reader);
     for (size_t left = get_count(reader); left && !reader->failed; left--) {
         Stream *stream = stream_load(reader);
-        if (catalog_stream(catalog, stream->name, NULL) || find_by_id(catalog->streams_by_id, stream->id))
+        if (catalog_stream(catalog, stream->name, NULL) || !catalog_id_is_free(catalog, stream->id))
             reader_fail(reader);
         if (reader->failed)
             stream_free(stream);

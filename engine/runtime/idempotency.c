@@ -1,5 +1,7 @@
 #include "engine/runtime/idempotency.h"
 
+#include "engine/window/watermark_time.h"
+
 #include <xxhash.h>
 
 enum {
@@ -103,8 +105,8 @@ void key_log_save_chunk(KeyLog *log, uint64_t number, Buffer *out)
 
 void key_log_load_chunk(KeyLog *log, Reader *reader)
 {
-    KeyChunk *chunk = add_chunk(log, get_signed(reader));
-    chunk->newest = get_signed(reader);
+    KeyChunk *chunk = add_chunk(log, get_time(reader));
+    chunk->newest = get_time(reader);
     for (size_t left = get_count(reader); left && !reader->failed; left--) {
         Key key = key_of(get_raw(reader, KEY_INLINE_MAX));
         KeyedBatch batch = {.body_hash = get_fixed64(reader)};

@@ -31,6 +31,13 @@ void input_head_put(Buffer *out, const InputHead *head)
     }
 }
 
+/* Each query of a chain takes its lateness off, which must not add up without bound. No event lies outside these. */
+static Millis get_watermark(Reader *reader)
+{
+    Millis watermark = get_signed(reader);
+    return CLAMP(watermark, TIME_MIN - 3 * DURATION_MAX, TIME_MAX + 3 * DURATION_MAX);
+}
+
 bool input_head_read(Bytes bytes, InputHead *head)
 {
     Reader reader = reader_of(bytes);
@@ -38,7 +45,7 @@ bool input_head_read(Bytes bytes, InputHead *head)
     head->events = get_unsigned(&reader);
     head->hold = get_unsigned(&reader);
     head->idempotency_key = get_bytes(&reader);
-    head->watermark = get_unsigned(&reader) ? get_signed(&reader) : TIME_NONE;
+    head->watermark = get_unsigned(&reader) ? get_watermark(&reader) : TIME_NONE;
     head->upstream = get_unsigned(&reader);
     head->next_number = head->upstream ? get_unsigned(&reader) : 0;
     head->cause = head->upstream ? get_unsigned(&reader) : 0;
@@ -156,6 +163,8 @@ Retention retention_get(Reader *reader)
 {
     Retention retention = {.age = get_signed(reader)};
     retention.size = get_unsigned(reader);
+    if (retention.age <= 0)
+        reader_fail(reader);
     return retention;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/runtime/runtime.h"
+#include "engine/window/watermark_time.h"
 
 /* The numbers are stored. */
 typedef enum {

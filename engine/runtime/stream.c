@@ -143,9 +143,9 @@ Stream *stream_load(Reader *reader)
     char name[NAME_SIZE];
     name_get(reader, name);
     uint64_t id = get_unsigned(reader);
-    Stream *stream = stream_new(name, id, get_signed(reader));
+    Stream *stream = stream_new(name, id, get_time(reader));
     stream->retention = retention_get(reader);
-    stream->last_arrival = get_signed(reader);
+    stream->last_arrival = get_time_or(reader, TIME_NONE);
     stream->batches = get_unsigned(reader);
     stream->events = get_unsigned(reader);
     stream->duplicates = get_unsigned(reader);
@@ -154,7 +154,7 @@ Stream *stream_load(Reader *reader)
         StreamSource *source = &hear_from(stream, name)->counts;
         source->batches = get_unsigned(reader);
         source->events = get_unsigned(reader);
-        source->last_arrival = get_signed(reader);
+        source->last_arrival = get_time(reader);
     }
     return stream;
 }

@@ -72,6 +72,7 @@ typedef struct {
     Runner *runner;
     Query *query; /* NULL if it is busy, paused or not loaded yet */
     QueryState state;
+    bool waits_for_disk;
     Stamp now;
     Millis arrival_when_paused; /* TIME_NONE unless it is */
     Error absence;              /* why there is no query */
@@ -86,6 +87,7 @@ static bool visit_begin(Runtime *runtime, const char *name, Millis patience, Vis
         runner->references++;
         *visit = (Visit){.runner = runner, .state = runner_shown_state(runner), .now = clock_now(&runtime->clock)};
         visit->arrival_when_paused = runner->state == QUERY_PAUSED ? runner->oldest_open_arrival : TIME_NONE;
+        visit->waits_for_disk = runtime->committer.disk_full && runner->outputs_durable < runner->outputs_made;
         if (runner->state == QUERY_PAUSED)
             budget_explain_pause(runtime, runner, &visit->absence);
         else if (runtime->committer.disk_full)
@@ -118,6 +120,8 @@ static void visit_end(Runtime *runtime, const Visit *visit, QueryStatus *status)
 /* What the runtime knows that the query does not, or NULL. */
 static const char *outside_reason(const Visit *visit, Arena *arena)
 {
+    if (visit->waits_for_disk)
+        return arena_copy(arena, bytes_of(visit->absence.detail));
     if (visit->state == QUERY_CATCHING_UP)
         return "The query is catching up on stored batches, and its results follow as it gets to them.";
     return visit->query ? NULL : arena_copy(arena, bytes_of(visit->absence.detail));

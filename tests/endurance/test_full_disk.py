@@ -1,5 +1,6 @@
 """A file system that is really full. Mounting one takes root."""
 
+import signal
 import subprocess
 
 import pytest
@@ -61,12 +62,12 @@ def lower_retention(server):
 
 
 @pytest.mark.parametrize("remedy", [free_space, lower_retention])
-@pytest.mark.parametrize(
-    "interlude", [lambda _: None, Server.restart, Server.crash_and_restart], ids=["up", "stop", "kill"]
-)
-def test_writes_resume_and_nothing_is_lost(cramped, remedy, interlude):
+@pytest.mark.parametrize("stop", [None, signal.SIGTERM, signal.SIGKILL])
+def test_writes_resume_and_nothing_is_lost(cramped, remedy, stop):
     accepted = fill(cramped)
-    interlude(cramped)
+    if stop:
+        cramped.stop(stop)
+        cramped.start()
     remedy(cramped)
     for _ in range(50):
         await_room(cramped)

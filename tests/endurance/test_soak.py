@@ -4,6 +4,8 @@ import contextlib
 import itertools
 import os
 import time
+from statistics import median_high
+from typing import NamedTuple
 
 from conftest import counting
 from receiver import Receiver
@@ -29,6 +31,16 @@ STANDING = {
     "pairs": LIVE
     | {"join": {"stream": "totals", "on": ["user"], "within": ["0s", "2s"]}, "window": None, "aggregates": None},
 }
+
+
+class Reading(NamedTuple):
+    resident_mib: int
+    stored_mib: int
+    descriptors: int
+
+
+def typical(readings):
+    return Reading(*map(median_high, zip(*readings, strict=True)))
 
 
 def producer(server):
@@ -84,23 +96,15 @@ def test_memory_disk_and_descriptors_level_off(serve):
         began = time.monotonic()
         with Crowd(producer(server), tinkerer(server, dead.url)) as crowd:
             while time.monotonic() - began < MINUTES * 60 and crowd.wait(1):
-                readings.append((memory(server), disk(server), descriptors(server)))
+                readings.append(Reading(memory(server) // MIB, disk(server) // MIB, descriptors(server)))
                 if len(readings) % 60 == 0:
-                    resident, stored, open_files = map(max, zip(*readings[-60:], strict=True))
-                    states = {
-                        each["name"]: each["status"]["state_bytes"] for each in server.get("/v1/queries")["queries"]
-                    }
-                    print(
-                        f"{resident / MIB:.1f} MiB resident, {stored / MIB:.0f} MiB stored, {open_files} open, {states}"
-                    )
+                    print(typical(readings[-60:]))
     print(f"{server.get('/v1/streams/s')['events']} events, {cpu_seconds(server):.0f} s of CPU")
 
     quarter = len(readings) // 4
-    second, last = (
-        list(map(max, zip(*part, strict=True))) for part in (readings[quarter:][:quarter], readings[-quarter:])
-    )
-    assert last[0] <= 1.1 * second[0], "memory grows"
-    assert last[1] <= 1.25 * second[1], "the folder grows"
-    assert last[2] <= second[2] + 4, "descriptors grow"
+    second, last = typical(readings[quarter:][:quarter]), typical(readings[-quarter:])
+    assert last.resident_mib <= 1.1 * second.resident_mib
+    assert last.stored_mib <= 1.25 * second.stored_mib
+    assert last.descriptors <= second.descriptors + 4
     assert server.get(f"/v1/queries/totals/webhooks/{hook['id']}")["skipped"] > 0
     assert all(server.status(name)["results"] > 0 for name in STANDING)

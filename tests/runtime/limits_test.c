@@ -126,6 +126,7 @@ Test(limits, lowering_retention_frees_a_full_disk_on_which_results_wait)
         memory_disk_set_capacity(rig->disk, memory_disk_used(rig->disk));
         cr_assert(rig_await(rig, &answer) && results < 500);
     }
+    cr_assert(strstr(rig_query(rig, "q").status.waiting_for, "The disk is full"));
     cr_assert(runtime_set_retention(rig->runtime, "s", (Retention){DAY, 16 * KIB}, &rig->error));
     for (int second = 0; second < 5; second++)
         rig_wait(rig, SECOND);

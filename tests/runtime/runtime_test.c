@@ -1,3 +1,4 @@
+#include "engine/runtime/records.h"
 #include "tests/runtime/fixture.h"
 
 TestSuite(runtime, .init = set_up, .fini = tear_down);
@@ -213,6 +214,34 @@ Test(runtime, a_missing_snapshot_is_never_passed_over)
     rig->options.threads = 1;
     cr_assert_not(rig_open(rig));
     expect_error(&rig->error, ERROR_IO, "query-");
+}
+
+static void expect_refusal_of_stream_record(const char *name, uint64_t id, Retention retention)
+{
+    cr_assert(rig_define(rig, ECHO("q", ""), false));
+    rig_close(rig);
+    Buffer head = {0};
+    put_bytes(&head, bytes_of(name));
+    put_unsigned(&head, id);
+    retention_put(&head, retention);
+    Journal *journal = journal_open(memory_disk_open_tiny(rig->disk, &rig->error), &rig->error);
+    Record record = {.type = RECORD_STREAM_SET, .at = rig->now, .head = buffer_bytes(&head), .body = bytes_of("")};
+    record.body_hash = record_hash(record.body);
+    cr_assert(journal_commit(journal, (Record *[]){&record}, 1, RESERVE_NONE, &rig->error));
+    journal_close(journal);
+    buffer_free(&head);
+    cr_assert_not(rig_open(rig));
+    expect_error(&rig->error, ERROR_IO, "cannot be understood");
+}
+
+Test(runtime, a_stored_stream_may_not_share_its_id)
+{
+    expect_refusal_of_stream_record("other", 2, DEFAULT_RETENTION);
+}
+
+Test(runtime, a_stored_retention_must_make_sense)
+{
+    expect_refusal_of_stream_record("s", 1, (Retention){INT64_MIN, GIB});
 }
 
 Test(runtime, the_newest_events_span_batches)
