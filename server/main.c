@@ -1,9 +1,9 @@
 /* Picks the command, and hands it its options. */
 #include "api/version.h"
 #include "engine/base/name.h"
+#include "server/files/run.h"
+#include "server/files/send.h"
 #include "server/log.h"
-#include "server/run.h"
-#include "server/send.h"
 #include "server/serve.h"
 
 #include <glib.h>

@@ -10,7 +10,7 @@
 #include "server/http.h"
 #include "server/log.h"
 #include "server/memory.h"
-#include "server/webhook_sender.h"
+#include "server/webhook/sender.h"
 
 #include <glib-unix.h>
 #include <signal.h>

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "server/options.h"
-#include "server/webhook_attempt.h"
+#include "server/webhook/attempt.h"
 
 bool cluster_check_options(const Options *options, bool needs_token, Error *error);
 

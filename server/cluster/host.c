@@ -13,7 +13,7 @@
 #include "server/cluster/host.h"
 
 #include "server/log.h"
-#include "server/webhook_sender.h"
+#include "server/webhook/sender.h"
 
 enum {
     RETRY_PAUSE = SECOND,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/cluster/map.h"
-#include "server/webhook_attempt.h"
+#include "server/webhook/attempt.h"
 
 #include "engine/store/jetstream_store.h"
 

@@ -1,5 +1,5 @@
 /* Wherever a valid body is cut, its parts hold the same events. */
-#include "server/event_cutter.h"
+#include "server/files/event_cutter.h"
 #include "engine/event/batch.h"
 
 #include <glib.h>

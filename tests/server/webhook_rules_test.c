@@ -1,4 +1,4 @@
-#include "server/webhook_cycle.h"
+#include "server/webhook/cycle.h"
 
 #include <criterion/criterion.h>
 #include <unistd.h>

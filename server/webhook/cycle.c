@@ -11,7 +11,7 @@
  *   this loop  | sign n |  |draft n+1|| sign n+1 |
  *
  * A turn looks at the state and not at why it was woken, so an extra turn is harmless. */
-#include "server/webhook_cycle.h"
+#include "server/webhook/cycle.h"
 
 #include "server/log.h"
 

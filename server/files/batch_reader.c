@@ -1,4 +1,4 @@
-#include "server/batch_reader.h"
+#include "server/files/batch_reader.h"
 
 #include "engine/base/size.h"
 

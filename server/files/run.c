@@ -1,8 +1,8 @@
-#include "server/run.h"
+#include "server/files/run.h"
 
 #include "api/definition.h"
 #include "api/offline.h"
-#include "server/batch_reader.h"
+#include "server/files/batch_reader.h"
 #include "server/log.h"
 
 #include <errno.h>

@@ -3,10 +3,10 @@
  *
  * Locks are taken in the order `changing`, `lock`, the runtime's, the courier's ready_lock. The thread lets go of
  * `lock` while libcurl works or waits. Only the thread frees a Webhook, or starts and ends a transfer. */
-#include "server/webhook_sender.h"
+#include "server/webhook/sender.h"
 
 #include "server/log.h"
-#include "server/webhook_cycle.h"
+#include "server/webhook/cycle.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* One webhook's round of composing, recording, sending and backing off. Private to the sender. */
 #pragma once
 
-#include "server/webhook_attempt.h"
+#include "server/webhook/attempt.h"
 
 #include <glib.h>
 #include <pthread.h>

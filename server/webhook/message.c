@@ -1,4 +1,4 @@
-#include "server/webhook_message.h"
+#include "server/webhook/message.h"
 
 #include "engine/base/size.h"
 

@@ -1,4 +1,4 @@
-#include "server/webhook_address.h"
+#include "server/webhook/address.h"
 
 #include <arpa/inet.h>
 #include <glib.h>

@@ -1,4 +1,4 @@
-#include "server/send_client.h"
+#include "server/files/send_client.h"
 
 #include "engine/base/name.h"
 #include "engine/base/size.h"

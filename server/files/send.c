@@ -7,11 +7,11 @@
  *
  * Other input has no identity beyond this run, so its hash starts from a random number and its keys serve only for
  * retries. */
-#include "server/send.h"
+#include "server/files/send.h"
 
-#include "server/batch_reader.h"
+#include "server/files/batch_reader.h"
+#include "server/files/send_client.h"
 #include "server/log.h"
-#include "server/send_client.h"
 
 #include <glib.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "server/input_file.h"
+#include "server/files/input_file.h"
 
 #include "engine/base/size.h"
 

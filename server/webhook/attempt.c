@@ -1,4 +1,4 @@
-#include "server/webhook_attempt.h"
+#include "server/webhook/attempt.h"
 
 #include "engine/base/size.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "server/options.h"
-#include "server/webhook_attempt.h"
+#include "server/webhook/attempt.h"
 
 bool webhook_options_init(WebhookOptions *options, const Options *given, bool listens_on_loopback, Error *error);
 

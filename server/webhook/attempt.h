@@ -2,8 +2,8 @@
 #pragma once
 
 #include "api/webhook_sender.h"
-#include "server/webhook_address.h"
-#include "server/webhook_message.h"
+#include "server/webhook/address.h"
+#include "server/webhook/message.h"
 
 #include <curl/curl.h>
 

@@ -3,8 +3,8 @@
  * Where a regular file is cut depends on its content and the batch size alone. */
 #pragma once
 
-#include "server/event_cutter.h"
-#include "server/input_file.h"
+#include "server/files/event_cutter.h"
+#include "server/files/input_file.h"
 
 typedef struct {
     const char *name; /* for messages */

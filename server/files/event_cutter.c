@@ -1,4 +1,4 @@
-#include "server/event_cutter.h"
+#include "server/files/event_cutter.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
