@@ -75,7 +75,7 @@ static void summarise(const Run *run)
     if (status.events == 0)
         complain("the input held no events");
     if (status.late && !run->hold)
-        complain("files given by name, without --ordered, may be in any order");
+        complain("for input in any order, give it as a file and leave out --ordered");
     if (run->offline.entries[FEED_LATE] && !run->outputs[FEED_LATE])
         complain("--late FILE keeps every such event");
     for (size_t i = 0; i < status.warnings.count; i++)

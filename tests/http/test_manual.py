@@ -1,4 +1,4 @@
-"""Runs a page's shell blocks in order, as a reader would. A block must end by printing the JSON shown right after it."""
+"""Runs a page's shell blocks in order, as a reader would. A block ends by printing the JSON shown after it."""
 
 import json
 import re

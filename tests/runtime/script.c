@@ -27,6 +27,7 @@ static const char *const DEFINITIONS[] = {
     "'select':{'l':'left.id'},'join':{'stream':'b','on':['k'],'type':'anti','within':['0s','3s']}",
     "'stream':'a'," TIMED COUNTED TUMBLING ",'top':{'n':2,'by':'total'},'allowed_lateness':'5s'",
     "'stream':'a'," TIMED COUNTED TUMBLING ",'dedupe':{'by':['v'],'within':'6s'}",
+    "'stream':'a'," TIMED "'dedupe':{'by':['v'],'within':'6s'}," JOINED "'type':'left','within':['0s','4s']}",
     "'stream':'a'," TIMED COUNTED TUMBLING ",'having':'n > 1','emit':'changes'",
     "'stream':'a'," TIMED COUNTED "'window':{'type':'tumbling','size':'5s','fill':'12s'}",
     "'stream':'b','time':{'field':'ts'},'watermark':{'delay':'1s','scope':'key','quiet_after':'15s'}," COUNTED TUMBLING,
@@ -119,6 +120,12 @@ Script script_new(uint32_t seed, size_t round_count, size_t query_count)
     define(&author, "upstream", "earliest", "'stream':['a','b']," TIMED COUNTED TUMBLING ",'into':'c'");
     define(&author, "downstream", "earliest",
            "'stream':'c','time':{'field':'ts'},'aggregates':{'n':'sum(n)'},'window':{'type':'tumbling','size':'20s'}");
+    define(&author, "relay", "earliest", "'stream':'a','where':'ts > 0','into':'d'");
+    /* A crash can delay what is relayed, which a reader that times its sources would notice. */
+    define(&author, "relayed", "earliest",
+           "'stream':'d','time':{'field':'ts'},'watermark':{'delay':'2s','idle_timeout':'never'}," COUNTED TUMBLING);
+    g_ptr_array_add(author.script.queries, "relay");
+    g_ptr_array_add(author.script.queries, "relayed");
     g_ptr_array_add(author.script.queries, "upstream");
     g_ptr_array_add(author.script.queries, "downstream");
     for (size_t i = 0; i < query_count; i++) {
