@@ -17,6 +17,7 @@ enum {
 typedef struct {
     Bytes before; /* the template's text up to the placeholder */
     int slot;
+    int named_slot; /* of the key or output whose name is all that follows the first dot, or SLOT_NONE */
 } Piece;
 
 struct Template {
@@ -43,8 +44,18 @@ static bool check_member(const char *path, FeedKind feed, Error *error)
                      member, known, feed == FEED_LATE ? "{{event.id}}" : "{{values.n}}");
 }
 
+/* The key user.id is one member of `key`, which nobody would guess from {{key.user.id}} coming out as null. */
+static int find_named_slot(Template *template, const char *path, Error *error)
+{
+    if (!(g_str_has_prefix(path, "key.") || g_str_has_prefix(path, "values.")) || strchr(path, '`'))
+        return SLOT_NONE;
+    const char *name = strchr(path, '.') + 1;
+    g_autofree char *quoted = g_strdup_printf("%.*s`%s`", (int)(name - path), path, name);
+    return *name ? field_set_add(template->fields, bytes_of(quoted), error) : SLOT_NONE;
+}
+
 /* `escaped` is what stands between the braces, still in JSON's spelling. */
-static bool read_placeholder(Template *template, Bytes escaped, FeedKind feed, int *slot, Error *error)
+static bool read_placeholder(Template *template, Bytes escaped, FeedKind feed, Piece *piece, Error *error)
 {
     g_autofree char *quoted = g_strdup_printf("\"%.*s\"", (int)escaped.length, escaped.data);
     cJSON *string = json_parse(bytes_of(quoted), error);
@@ -53,11 +64,14 @@ static bool read_placeholder(Template *template, Bytes escaped, FeedKind feed, i
     g_autofree char *path = g_strstrip(g_strdup(string->valuestring));
     cJSON_Delete(string);
     if (strcmp(path, "query") == 0) {
-        *slot = SLOT_QUERY;
+        piece->slot = SLOT_QUERY;
         return true;
     }
-    *slot = field_set_add(template->fields, bytes_of(path), error);
-    return *slot >= 0 && check_member(field_set_name(template->fields, (size_t)*slot), feed, error);
+    piece->named_slot = find_named_slot(template, path, error);
+    piece->slot = field_set_add(template->fields, bytes_of(path), error);
+    if (piece->slot < 0)
+        piece->slot = piece->named_slot;
+    return piece->slot >= 0 && check_member(field_set_name(template->fields, (size_t)piece->slot), feed, error);
 }
 
 static bool cut_into_pieces(Template *template, FeedKind feed, Error *error)
@@ -72,12 +86,12 @@ static bool cut_into_pieces(Template *template, FeedKind feed, Error *error)
         if (template->pieces->len == MAX_PLACEHOLDERS)
             return error_set(error, ERROR_INVALID, "A template holds at most %d placeholders.", MAX_PLACEHOLDERS);
         Piece piece = {.before = {rest, (size_t)(open - rest)}};
-        if (!read_placeholder(template, (Bytes){open + 2, (size_t)(close - open) - 2}, feed, &piece.slot, error))
+        if (!read_placeholder(template, (Bytes){open + 2, (size_t)(close - open) - 2}, feed, &piece, error))
             return false;
         g_array_append_val(template->pieces, piece);
         rest = close + 2;
     }
-    Piece last = {bytes_of(rest), SLOT_NONE};
+    Piece last = {bytes_of(rest), SLOT_NONE, SLOT_NONE};
     g_array_append_val(template->pieces, last);
     return true;
 }
@@ -126,6 +140,12 @@ static void write_within_string(Buffer *out, Value value)
     buffer_free(&json);
 }
 
+static Value value_of_piece(const Piece *piece, const Batch *entry)
+{
+    Value value = entry->columns[piece->slot][0];
+    return value.type == VALUE_NULL && piece->named_slot != SLOT_NONE ? entry->columns[piece->named_slot][0] : value;
+}
+
 static bool write_pieces(const Template *template, const Batch *entry, size_t limit, Buffer *out, Error *error)
 {
     size_t start = out->length;
@@ -135,7 +155,7 @@ static bool write_pieces(const Template *template, const Batch *entry, size_t li
         if (piece->slot == SLOT_QUERY)
             buffer_append_text(out, template->query);
         else if (piece->slot != SLOT_NONE)
-            write_within_string(out, entry->columns[piece->slot][0]);
+            write_within_string(out, value_of_piece(piece, entry));
         if (out->length - start > limit) {
             out->length = start;
             return error_set(error, ERROR_TOO_LARGE, "The filled template is larger than %zu bytes.", limit);

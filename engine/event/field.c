@@ -198,10 +198,12 @@ int field_set_add(FieldSet *set, Bytes path, Error *error)
         return add_path(set, path);
     int shown = (int)MIN(path.length, 100);
     const char *text = path.length ? path.data : "";
+    const char *last_dot = memrchr(text, '.', MIN(field_path_length(path), (size_t)shown));
+    int parent = last_dot && !memchr(text, '`', path.length) ? (int)(last_dot - text) + 1 : 0;
     error_set(error, ERROR_INVALID,
               "\"%.*s\" is not a field path such as user.id or items[0].sku; put a name with other characters in "
-              "backticks, as in `%.*s`",
-              shown, text, shown, text);
+              "backticks, as in %.*s`%.*s`",
+              shown, text, parent, text, shown - parent, text + parent);
     return -1;
 }
 

@@ -351,6 +351,17 @@ def test_a_template_keeps_text_as_text(server, receive):
     }
 
 
+def test_a_template_names_keys_and_outputs_as_results_show_them(serve, receive):
+    server, receiver = serve(), receive()
+    server.define(key_by=["user.id", "lower(k)"], aggregates={"error rate": "count(*)", "user": "last(user)"})
+    template = "{{key.user.id}} {{key.`user.id`}} {{key.lower(k)}} {{values.error rate}} {{values.user.id}}"
+    Hook(server, receiver.url, template=template)
+    server.post({"ts": 1, "user": {"id": 7}, "k": "A"}, 12)
+    assert receiver.wait_for(1)[0].json() == "7 7 a 1 7"
+    refused = server.request("POST", HOOKS, {"url": receiver.url, "feed": "late", "template": "{{event.user-id}}"})
+    assert "event.`user-id`" in refused.problem(400)["detail"]
+
+
 def test_a_template_leaves_out_withdrawals(serve, receive):
     server, receiver = serve(), receive()
     server.define(allowed_lateness="1m", having="n = 1")
