@@ -14,6 +14,7 @@ NAMES = ["a", "b", "c"]
 KINDS = [
     {"key_by": ["key"], "window": {"type": "tumbling", "size": "1h"}},  # soon paused
     {"key_by": ["key"], "window": {"type": "sliding", "size": "4s", "slide": "1s"}, "into": "side"},
+    {"key_by": ["key"], "window": {"type": "sliding", "size": "20m", "slide": "1s"}, "trigger": {"count": 9}},
     {"key_by": ["key % 7 AS k"], "window": {"type": "session", "gap": "2s"}, "start": "latest"},
     {"window": None, "aggregates": None, "into": "side", "retention": {"size": "1MiB"}},
     {"stream": "side", "time": "processing", "watermark": None, "window": {"type": "tumbling", "size": "20ms"}},
