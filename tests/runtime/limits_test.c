@@ -115,23 +115,35 @@ Test(limits, lowering_retention_frees_a_full_disk)
 
 Test(limits, lowering_retention_frees_a_full_disk_on_which_results_wait)
 {
-    cr_assert(rig_define(rig, ECHO("q", ",'where':'k < 10'"), false));
+    cr_assert(rig_define(rig, ECHO("q", ",'where':'k < 0'"), false));
     for (int batch = 0; batch < 40; batch++)
-        post_keys("s", 1, 0, 200);
-    size_t results = 400;
-    for (Answer answer; !runtime_stats(rig->runtime).disk_full; results++) {
-        memory_disk_set_capacity(rig->disk, UINT64_MAX);
-        rig_submit(rig, (BatchOptions){.stream = "s", .wait = true}, "{'k':1}", &answer);
-        runtime_step(rig->runtime);
-        memory_disk_set_capacity(rig->disk, memory_disk_used(rig->disk));
-        cr_assert(rig_await(rig, &answer) && results < 500);
-    }
+        post_keys("s", 1, 0, 2000);
+    g_autofree char *wide = g_strdup_printf("{'k':-1,'note':'%20000s'}", "");
+    Answer answer;
+    rig_submit(rig, (BatchOptions){.stream = "s", .wait = true}, wide, &answer);
+    runtime_step(rig->runtime);
+    memory_disk_set_capacity(rig->disk, memory_disk_used(rig->disk));
+    cr_assert(rig_await(rig, &answer));
     cr_assert(strstr(rig_query(rig, "q").status.waiting_for, "The disk is full"));
     cr_assert(runtime_set_retention(rig->runtime, "s", (Retention){DAY, 16 * KIB}, &rig->error));
     for (int second = 0; second < 5; second++)
         rig_wait(rig, SECOND);
     cr_assert_not(runtime_stats(rig->runtime).disk_full);
-    cr_assert_eq(results_of("q"), results);
+    cr_assert_eq(results_of("q"), 1);
+}
+
+Test(limits, a_full_disk_leaves_no_sender_waiting_behind_the_results_of_another_query)
+{
+    cr_assert(rig_define(rig, ECHO("first", ""), false) && rig_define(rig, ECHO("second", ""), false));
+    rig_settle(rig);
+    g_autofree char *larger_than_a_commit = g_strdup_printf("{'note':'%*s'}", 17 << 20, "");
+    Answer answer;
+    rig_submit(rig, (BatchOptions){.stream = "s", .wait = true}, larger_than_a_commit, &answer);
+    runtime_step(rig->runtime);
+    memory_disk_set_capacity(rig->disk, memory_disk_used(rig->disk));
+    rig_wait(rig, SECOND);
+    rig_wait(rig, SECOND);
+    cr_assert(answer.given && answer.receipt.accepted == 1);
 }
 
 /* Sends batches at one time until one is refused. */
