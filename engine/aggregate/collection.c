@@ -4,6 +4,7 @@
  * Stored form: the limit and the count, then each item's time (signed), arrival (unsigned) and value. */
 #include "engine/aggregate/kept.h"
 #include "engine/base/json_write.h"
+#include "engine/base/order.h"
 
 #include <glib.h>
 
@@ -23,7 +24,7 @@ static int compare_items(const void *left_item, const void *right_item)
     const Item *left = left_item, *right = right_item;
     if (left->time != right->time)
         return left->time < right->time ? -1 : 1;
-    return (left->arrival > right->arrival) - (left->arrival < right->arrival);
+    return SIGN_OF_DIFFERENCE(left->arrival, right->arrival);
 }
 
 static void push(Collection *collection, Item item, size_t *heap_bytes)

@@ -2,6 +2,7 @@
  *
  * Stored forms: an extreme is a value; a choice is its rank and its value, then its arrival as an unsigned number. */
 #include "engine/aggregate/kept.h"
+#include "engine/base/order.h"
 
 #include <glib.h>
 
@@ -27,9 +28,9 @@ static const Preference ARG_MIN = {LOWEST, LOWEST, false}, ARG_MAX = {HIGHEST, L
 static inline int advantage(Value rank, Value held, Direction direction)
 {
     if (rank.type == VALUE_INT && held.type == VALUE_INT)
-        return direction * ((rank.integer > held.integer) - (rank.integer < held.integer));
+        return direction * SIGN_OF_DIFFERENCE(rank.integer, held.integer);
     if (rank.type == VALUE_FLOAT && held.type == VALUE_FLOAT)
-        return direction * ((rank.real > held.real) - (rank.real < held.real));
+        return direction * SIGN_OF_DIFFERENCE(rank.real, held.real);
     if (held.type == VALUE_NULL)
         return 1;
     if (value_is_number(rank) != value_is_number(held))

@@ -85,7 +85,7 @@ static void histogram_add(const Addition *addition)
         if (value.type == VALUE_NULL)
             continue;
         Histogram *histogram = addition_part(addition, i);
-        double number = value.type == VALUE_INT ? (double)value.integer : value.real;
+        double number = machine_number_to_double(value);
         size_t bin = bin_of(number);
         widen(histogram, number, number);
         find_page(histogram, bin / BINS_PER_PAGE, addition->heap_bytes)->counts[bin % BINS_PER_PAGE]++;

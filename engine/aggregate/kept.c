@@ -1,9 +1,11 @@
 #include "engine/aggregate/kept.h"
 
+#include "engine/base/block.h"
+#include "engine/base/simdjson_bridge.h"
+
 #include <glib.h>
 
 enum {
-    ALLOCATOR_OVERHEAD = 16,
     TEXT_GRANULE = 32
 };
 
@@ -38,20 +40,10 @@ void kept_set_with_text(Kept *kept, Value value, size_t *heap_bytes)
         memcpy(text->bytes, value.text, value.length);
 }
 
-static bool is_utf8(Bytes text)
-{
-    const char *at = text.data, *end = text.data + text.length;
-    /* GLib stops at a NUL, which JSON text may hold. */
-    while (!g_utf8_validate_len(at, (size_t)(end - at), &at))
-        if (*at++ != '\0')
-            return false;
-    return true;
-}
-
 Value get_checked_value(Reader *reader)
 {
     Value value = get_value(reader);
-    if (!value_has_bytes(value) || is_utf8(value_bytes(value)))
+    if (!value_has_bytes(value) || is_utf8(value.text, value.length))
         return value;
     reader_fail(reader);
     return value_null();

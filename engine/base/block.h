@@ -4,6 +4,10 @@
 
 #include <stddef.h>
 
+enum {
+    ALLOCATOR_OVERHEAD = 16 /* what malloc adds to a small block, for those who count their memory */
+};
+
 void *block_new_zeroed(size_t size);
 /* Keeps the content as far as both sizes reach. */
 void *block_resize(void *block, size_t size, size_t new_size);

@@ -19,3 +19,13 @@ static inline bool bytes_equal(Bytes left, Bytes right)
 {
     return left.length == right.length && (left.length == 0 || memcmp(left.data, right.data, left.length) == 0);
 }
+
+static inline Bytes bytes_from(Bytes text, size_t offset)
+{
+    return offset ? (Bytes){text.data + offset, text.length - offset} : text;
+}
+
+static inline bool bytes_are_zeros(Bytes bytes)
+{
+    return bytes.length == 0 || (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.length - 1) == 0);
+}

@@ -80,3 +80,17 @@ void json_write_time(Buffer *out, Millis time)
     buffer_append_text(out, time_text(time).text);
     buffer_append_byte(out, '"');
 }
+
+void json_write_name(Buffer *out, Bytes name)
+{
+    if (out->data[out->length - 1] != '{')
+        buffer_append_byte(out, ',');
+    json_write_string(out, name);
+    buffer_append_byte(out, ':');
+}
+
+void json_write_member(Buffer *out, Bytes name, Value value)
+{
+    json_write_name(out, name);
+    json_write_value(out, value);
+}

@@ -10,3 +10,7 @@ void json_write_int(Buffer *out, int64_t number);
 void json_write_value(Buffer *out, Value value);
 /* A quoted RFC 3339 time, or null for TIME_NONE and TIME_NEVER. */
 void json_write_time(Buffer *out, Millis time);
+
+/* Within an object: "name": with a comma before it, unless it is the first. */
+void json_write_name(Buffer *out, Bytes name);
+void json_write_member(Buffer *out, Bytes name, Value value);

@@ -33,6 +33,14 @@ static inline int64_t floor_divide(int64_t number, int64_t divisor)
     return number / divisor - (number % divisor < 0);
 }
 
+/* No time, and never, stay what they are; anything plus never is never. */
+static inline Millis time_plus(Millis time, Millis duration)
+{
+    if (time == TIME_NONE || time == TIME_NEVER)
+        return time;
+    return duration == TIME_NEVER ? TIME_NEVER : time + duration;
+}
+
 /* Days since 1970-01-01 in the proleptic Gregorian calendar; `month` and `day` count from 1. */
 int64_t days_from_date(int64_t year, int month, int day);
 void date_from_days(int64_t days, int64_t *year, int *month, int *day);

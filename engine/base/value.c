@@ -1,5 +1,6 @@
 #include "engine/base/value.h"
 
+#include "engine/base/order.h"
 #include "engine/base/simdjson_bridge.h"
 
 #include <float.h>
@@ -52,14 +53,12 @@ Value value_as_number(Value value)
 double value_to_double(Value number)
 {
     if (number.type != VALUE_BIG)
-        return number.type == VALUE_INT ? (double)number.integer : number.real;
+        return machine_number_to_double(number);
     double real;
     if (read_float(number.text, number.length, &real))
         return real;
     return number.length && number.text[0] == '-' ? -DBL_MAX : DBL_MAX;
 }
-
-#define SIGN_OF_DIFFERENCE(left, right) (((left) > (right)) - ((left) < (right)))
 
 static int compare_bytes(Bytes left, Bytes right)
 {

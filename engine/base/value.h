@@ -74,6 +74,12 @@ static inline bool value_is_number(Value value)
     return value.type == VALUE_INT || value.type == VALUE_FLOAT || value.type == VALUE_BIG;
 }
 
+/* value_to_double for the per-event path, where the value is known to be an integer or a float. */
+static inline double machine_number_to_double(Value number)
+{
+    return number.type == VALUE_INT ? (double)number.integer : number.real;
+}
+
 /* A number as it is, the number that a string holds (which borrows the string's text if BIG), or else null. */
 Value value_as_number(Value value);
 /* The nearest double to a value for which value_is_number holds. */

@@ -32,9 +32,7 @@ static void *grow_column(BatchReader *reader, void *old, size_t size)
     if (count == 0)
         return memset(arena_alloc(reader->row.memory, size * FIRST_ROWS), 0, size * FIRST_ROWS);
     char *rows = g_malloc0_n(reader->capacity, size);
-    const char *first = old;
-    bool is_all_zeros = first[0] == 0 && memcmp(first, first + 1, size * count - 1) == 0;
-    if (!is_all_zeros)
+    if (!bytes_are_zeros((Bytes){old, size * count}))
         memcpy(rows, old, size * count);
     if (count > FIRST_ROWS)
         g_free(old);

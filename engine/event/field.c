@@ -46,18 +46,13 @@ static size_t name_length(Bytes text)
     return 0;
 }
 
-static Bytes after(Bytes text, size_t length)
-{
-    return (Bytes){text.data + length, text.length - length};
-}
-
 /* The length of ".name" or "[index]", or 0. */
 static size_t step_length(Bytes text)
 {
     if (text.length < 2)
         return 0;
     if (text.data[0] == '.') {
-        size_t length = name_length(after(text, 1));
+        size_t length = name_length(bytes_from(text, 1));
         return length ? length + 1 : 0;
     }
     size_t close = 1;
@@ -69,7 +64,7 @@ static size_t step_length(Bytes text)
 size_t field_path_length(Bytes text)
 {
     size_t length = 0;
-    for (size_t step = name_length(text); step; step = step_length(after(text, length)))
+    for (size_t step = name_length(text); step; step = step_length(bytes_from(text, length)))
         length += step;
     return length;
 }
@@ -176,7 +171,7 @@ static int add_path(FieldSet *set, Bytes path)
     Buffer canonical = {0};
     size_t length = name_length(path);
     FieldNode *node = follow_name(set, &set->root, (Bytes){path.data, length}, &canonical);
-    for (path = after(path, length); path.length; path = after(path, length)) {
+    for (path = bytes_from(path, length); path.length; path = bytes_from(path, length)) {
         length = step_length(path);
         node = path.data[0] == '.' ? follow_name(set, node, (Bytes){path.data + 1, length - 1}, &canonical)
                                    : follow_index(set, node, path.data + 1, &canonical);

@@ -15,7 +15,8 @@ static size_t escape_length(const char *at)
     return at[1] == 'u' && is_hex ? 6 : 0;
 }
 
-const char *scan_string(const char *at, const char *end)
+/* From within a string to its closing quote. If it is malformed: to the fault, which is no quote before `end`. */
+static const char *scan_string(const char *at, const char *end)
 {
     while (at < end) {
         unsigned stops = string_stops(at);
@@ -58,7 +59,8 @@ static const char *scan_number(const char *at, const char *end)
     return at;
 }
 
-const char *scan_bare_value(const char *at, const char *end)
+/* Past a number, true, false or null; NULL if there is none before `end`. */
+static const char *scan_bare_value(const char *at, const char *end)
 {
     if (*at <= '9')
         return scan_number(at, end);

@@ -78,11 +78,6 @@ static inline unsigned string_stops(const char *at)
     return block_bits((block == '"') | (block == '\\') | (block <= 0x1f));
 }
 
-/* From within a string to its closing quote. If the string is malformed: to the fault, which is no quote before `end`.
- */
-const char *scan_string(const char *at, const char *end);
-/* Past a number, true, false or null; NULL if there is none before `end`. */
-const char *scan_bare_value(const char *at, const char *end);
 /* Past a member's name and its colon, to its value; or NULL and the place of the fault. */
 const char *scan_name(const char *at, const char *end, Bytes *name, const char **fault);
 /* Past any value, which may hold `depth` levels of objects and arrays. If it is malformed, gives NULL and the place. */

@@ -181,8 +181,7 @@ static const char *advice_for(int fault)
         return "names a day or a time of day that does not exist; check the order of its parts";
     default:
         return "is not a known spelling of a time; send RFC 3339, as in \"2026-05-01T10:00:05Z\", or set time.format "
-               "to "
-               "a strptime pattern";
+               "to a strptime pattern";
     }
 }
 

@@ -43,11 +43,6 @@ static inline bool is_machine_number(Value value)
     return value.type == VALUE_INT || value.type == VALUE_FLOAT;
 }
 
-static inline double as_double(Value number)
-{
-    return number.type == VALUE_INT ? (double)number.integer : number.real;
-}
-
 static Value machine_number(const Site *site, Value value)
 {
     Value number = site_number(site, value);
@@ -70,7 +65,7 @@ SPECIALISED void apply(char sign, Site site, Column lefts, Column rights, Select
         else if (left.type == VALUE_NULL || right.type == VALUE_NULL)
             out[row] = value_null();
         else
-            out[row] = float_result(sign, as_double(left), as_double(right));
+            out[row] = float_result(sign, machine_number_to_double(left), machine_number_to_double(right));
     }
 }
 

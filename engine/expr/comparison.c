@@ -37,8 +37,8 @@ static inline Order order_of(const Site *site, Value left, Value right)
         return ORDER_OF(left.integer, right.integer);
     if (!is_exact_as_double(left) || !is_exact_as_double(right))
         return mixed_order(site, left, right);
-    double left_real = left.type == VALUE_INT ? (double)left.integer : left.real;
-    double right_real = right.type == VALUE_INT ? (double)right.integer : right.real;
+    double left_real = machine_number_to_double(left);
+    double right_real = machine_number_to_double(right);
     return ORDER_OF(left_real, right_real);
 }
 

@@ -10,11 +10,6 @@ static inline bool starts_character(char byte)
     return (byte & 0xc0) != 0x80;
 }
 
-static inline Bytes bytes_from(Bytes text, size_t offset)
-{
-    return offset ? (Bytes){text.data + offset, text.length - offset} : text;
-}
-
 /* The bytes taken by the first `count` characters, or by all if there are fewer. */
 static inline size_t characters_length(Bytes text, int64_t count)
 {

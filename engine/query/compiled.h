@@ -6,7 +6,6 @@
 #include "engine/window/grid.h"
 
 enum {
-    MAX_SOURCES_PER_STREAM = 10000,
     RUN_ROWS = 2048, /* rows that pass through the stages together: their columns stay in the cache */
     NO_SLOT = -1,
     WHOLE_EVENT = -2 /* in place of a slot */

@@ -4,6 +4,8 @@
  * Stored: a count of keys, each with its expiry and lane. */
 #include "engine/query/dedupe.h"
 
+#include "engine/base/time_codec.h"
+
 #include <glib.h>
 
 enum {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "engine/base/key_table.h"
-#include "engine/window/watermark_time.h"
+#include "engine/base/time.h"
 
 /* The watermark of a lane, by its number. It never goes back. */
 typedef struct {

@@ -4,7 +4,7 @@
  * Stored: events, max, whether there are counts, and then each of their numbers. */
 #include "engine/query/disorder.h"
 
-#include "engine/window/watermark_time.h"
+#include "engine/base/time_codec.h"
 
 #include <glib.h>
 

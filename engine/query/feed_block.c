@@ -14,7 +14,7 @@
 #include "engine/event/batch.h"
 
 enum {
-    FORMAT_VERSION = 1
+    BLOCK_VERSION = 1
 };
 
 enum {
@@ -41,7 +41,7 @@ static void put_names(Buffer *out, const Bytes *names, size_t count)
 
 static void put_header(Buffer *out, FeedKind feed)
 {
-    put_unsigned(out, FORMAT_VERSION);
+    put_unsigned(out, BLOCK_VERSION);
     put_unsigned(out, feed);
 }
 
@@ -79,7 +79,7 @@ void feed_block_add_result(FeedBlockWriter *writer, const ResultLayout *layout, 
     if (writer->count++ == 0)
         start_results(writer, layout);
     Interval window = result->window, last = writer->last_window;
-    bool new_window = window.start != last.start || window.end != last.end;
+    bool new_window = !interval_equal(window, last);
     size_t value_count = result->values ? stored_value_count(layout) : 0;
     char *out = buffer_reserve(&writer->bytes, result_bound(result, value_count));
     *out++ = (char)(result->timing << TIMING_SHIFT | result->passing << PASSING_SHIFT | (result->final ? FINAL : 0) |
@@ -212,7 +212,7 @@ bool feed_span_visit(const FeedSpan *span, const FeedVisitor *visitor)
     if (span->count == 0)
         return true;
     Reader reader = reader_of(span->block);
-    if (get_unsigned(&reader) != FORMAT_VERSION || get_unsigned(&reader) != span->feed)
+    if (get_unsigned(&reader) != BLOCK_VERSION || get_unsigned(&reader) != span->feed)
         return false;
     return span->feed == FEED_RESULTS ? visit_results(reader, span, visitor) : visit_late(reader, span, visitor);
 }

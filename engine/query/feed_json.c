@@ -176,7 +176,7 @@ __attribute__((flatten)) static void write_result(void *context, uint64_t seq, c
         renderer->key_pieces = prepare_names(renderer, layout->key_names, layout->key_count);
         renderer->value_pieces = prepare_names(renderer, layout->value_names, layout->value_count);
         prepare_window(renderer, result->window);
-    } else if (result->window.start != renderer->window.start || result->window.end != renderer->window.end) {
+    } else if (!interval_equal(result->window, renderer->window)) {
         change_window(renderer, result->window);
     }
     char *at = buffer_reserve(renderer->out, renderer->room);

@@ -2,8 +2,8 @@
  * and highest. */
 #include "engine/query/history.h"
 
+#include "engine/base/time_codec.h"
 #include "engine/event/batch.h"
-#include "engine/window/watermark_time.h"
 
 #include <glib.h>
 

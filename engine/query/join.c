@@ -11,7 +11,7 @@
 
 #include "engine/base/heap.h"
 #include "engine/base/key_table.h"
-#include "engine/event/batch.h"
+#include "engine/base/time_codec.h"
 #include "engine/query/pages.h"
 
 #define SHORTEST_PAGE ((Millis)256) /* or narrow bounds would cost a page for each event */
@@ -41,11 +41,6 @@ typedef struct {
     Arena events;
 } Page;
 
-/* The times, both inclusive, at which an event of the other side matches. */
-typedef struct {
-    Millis first, last;
-} Reach;
-
 struct Join {
     const Plan *plan;
     Millis page_length;
@@ -58,29 +53,13 @@ struct Join {
     const Page *visited[SIDE_COUNT][PAGES_PER_EVENT]; /* by each side's last event, as a guess for its next; or NULL */
 };
 
-static bool is_window_join(const Plan *plan)
-{
-    return plan->spec.join.window.shape.type != WINDOW_NONE;
-}
-
-/* In a gap between sliding windows the reach is empty: it runs from the next window's start to the last one's end. */
-static Reach reach_of_slice(const Grid *grid, Slice slice)
-{
-    return (Reach){grid_window(grid, slice.first).start, grid_window(grid, slice.last).end - 1};
-}
-
-static Reach window_reach(const Plan *plan, Millis time)
-{
-    return reach_of_slice(&plan->join_grid, grid_slice_at(&plan->join_grid, time));
-}
-
 static Reach reach_of(Join *join, Side side, Millis time)
 {
     const JoinSpec *spec = &join->plan->spec.join;
     if (!is_window_join(join->plan))
         return side == SIDE_LEFT ? (Reach){time + spec->lower, time + spec->upper}
                                  : (Reach){time - spec->upper, time - spec->lower};
-    if (time < join->recent_slice.start || time >= join->recent_slice.end) {
+    if (!interval_contains(join->recent_slice, time)) {
         Slice slice = grid_slice_at(&join->plan->join_grid, time);
         join->recent_slice = slice.span;
         join->recent_reach = reach_of_slice(&join->plan->join_grid, slice);
@@ -102,7 +81,7 @@ static size_t page_bytes(const Page *page)
 static Page *page_for(Join *join, Side side, Millis time)
 {
     Page *page = (Page *)join->pages[side].recent;
-    if (page && time >= page->span.start && time < page->span.end)
+    if (page && interval_contains(page->span, time))
         return page;
     Interval span = page_span(join, time);
     page = pages_find(&join->pages[side], span);
@@ -292,29 +271,6 @@ void join_add(Join *join, const JoinRun runs[SIDE_COUNT], size_t from, size_t to
     hand_on(pairs);
 }
 
-static const Value *whole_events(const Bytes *events, size_t count, Arena *scratch)
-{
-    Value *column = arena_array(scratch, Value, count);
-    Buffer text = {0};
-    for (size_t row = 0; row < count; row++) {
-        text.length = 0;
-        event_write_minified(&text, events[row]);
-        column[row] = value_of_bytes(VALUE_JSON, (Bytes){arena_copy(scratch, buffer_bytes(&text)), text.length});
-    }
-    buffer_free(&text);
-    return column;
-}
-
-JoinRun join_prepare(const Plan *plan, Side side, const Rows *rows, const Bytes *events)
-{
-    const SidePlan *reads = &plan->sides[side];
-    const Value **carried = arena_array(rows->scratch, const Value *, reads->carried_count);
-    for (size_t i = 0; i < reads->carried_count; i++)
-        carried[i] = reads->carried[i] == WHOLE_EVENT ? whole_events(events, rows->count, rows->scratch)
-                                                      : rows->columns[reads->carried[i]];
-    return (JoinRun){columns_match_keys(reads->join_key, rows), carried, rows->times, rows->scratch, NULL};
-}
-
 static Millis first_expiry(const Join *join, Side side)
 {
     const Page *page = pages_first(&join->pages[side]);
@@ -351,32 +307,6 @@ Millis join_last_unmatched(const Join *join)
     for (uint32_t i = 0; i < join->waiting.count; i++)
         last = MAX(last, join->waiting.items[i].due);
     return last;
-}
-
-Millis join_output_watermark(const Plan *plan, Millis watermark)
-{
-    if (plan->spec.join.type == JOIN_INNER || watermark == TIME_NONE)
-        return watermark;
-    if (!is_window_join(plan))
-        return watermark - MAX(plan->spec.join.upper, 0);
-    Millis first_open = window_reach(plan, watermark + 1).first;
-    return MIN(watermark, first_open - 1);
-}
-
-Millis join_input_watermark(const Plan *plan, Millis output)
-{
-    if (plan->spec.join.type == JOIN_INNER || output == TIME_NONE || output == TIME_NEVER)
-        return output;
-    if (!is_window_join(plan))
-        return output + MAX(plan->spec.join.upper, 0);
-    Millis last_closed = window_reach(plan, output).last;
-    return MAX(output, last_closed);
-}
-
-Millis join_span(const Plan *plan)
-{
-    const JoinSpec *spec = &plan->spec.join;
-    return is_window_join(plan) ? 2 * plan->join_grid.size : MAX(spec->upper, -spec->lower);
 }
 
 Join *join_new(const Plan *plan)

@@ -1,7 +1,8 @@
 /* Interval and window joins: events of two sides go in, and pairs come out as runs of rows. */
 #pragma once
 
-#include "engine/query/columns.h"
+#include "engine/query/join_reach.h"
+#include "engine/query/join_run.h"
 
 typedef struct Join Join;
 
@@ -16,25 +17,10 @@ typedef struct {
     size_t count;
 } Pairs;
 
-/* A run of events, as one side sees it. */
-typedef struct {
-    MatchKeys match; /* `keys` is NULL if the stream does not feed this side */
-    const Value *const *carried;
-    const Millis *times;
-    Arena *scratch;
-    bool *duplicates; /* rows to leave out; NULL without `dedupe` on this side */
-} JoinRun;
-
-static inline bool join_takes(const JoinRun *run, size_t row)
-{
-    return run->match.keys && !(run->duplicates && run->duplicates[row]);
-}
-
 Join *join_new(const Plan *plan);
 void join_free(Join *join);
 size_t join_bytes(const Join *join);
 
-JoinRun join_prepare(const Plan *plan, Side side, const Rows *rows, const Bytes *events);
 /* Pairs the rows from `from` up to `to`, all of them later than the watermark, with the events that came before. */
 void join_add(Join *join, const JoinRun runs[SIDE_COUNT], size_t from, size_t to, Millis watermark, Pairs *pairs);
 /* Gives out the left events that the watermark leaves without a match, and frees what can match no more. */
@@ -46,13 +32,6 @@ Millis join_next_due(const Join *join);
 Millis join_next_unmatched(const Join *join);
 /* A watermark that leaves no left event waiting, or TIME_NONE if none waits. */
 Millis join_last_unmatched(const Join *join);
-
-/* The watermark of the pairs: an unmatched event comes out with its own time, after the watermark has passed it. */
-Millis join_output_watermark(const Plan *plan, Millis watermark);
-/* The lowest watermark for which join_output_watermark reaches `output`. */
-Millis join_input_watermark(const Plan *plan, Millis output);
-/* How far apart in time the events of a pair can be. */
-Millis join_span(const Plan *plan);
 
 void join_save(const Join *join, Buffer *out);
 void join_load(Join *join, Reader *reader);

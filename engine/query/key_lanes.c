@@ -6,6 +6,7 @@
 #include "engine/query/key_lanes.h"
 
 #include "engine/base/block.h"
+#include "engine/base/time_codec.h"
 
 #include <xxhash.h>
 

@@ -60,25 +60,11 @@ void outlet_finish(Outlet *outlet, Millis into_watermark)
         hand_over_into(outlet, into_watermark);
 }
 
-static void write_name(Buffer *out, Bytes name)
-{
-    if (out->data[out->length - 1] != '{')
-        buffer_append_byte(out, ',');
-    json_write_string(out, name);
-    buffer_append_byte(out, ':');
-}
-
-void json_write_member(Buffer *out, Bytes name, Value value)
-{
-    write_name(out, name);
-    json_write_value(out, value);
-}
-
 static void write_time_member(Buffer *out, const char *name, Millis time)
 {
     if (time == TIME_NONE)
         return;
-    write_name(out, bytes_of(name));
+    json_write_name(out, bytes_of(name));
     json_write_time(out, time);
 }
 

@@ -28,5 +28,3 @@ void outlet_finish(Outlet *outlet, Millis into_watermark);
 
 /* Appends a result as the line that `into` writes. `time` is its `ts`, or TIME_NONE for an event that has one. */
 void into_event_write(Buffer *out, const Plan *plan, const Result *result, Millis time);
-/* Appends "name":value with a comma before it, unless it is the first member of its object. */
-void json_write_member(Buffer *out, Bytes name, Value value);

@@ -1,11 +1,13 @@
 #include "engine/query/pages.h"
 
+#include "engine/base/order.h"
+
 static int compare_spans(const void *left_page, const void *right_page)
 {
     const Interval *left = left_page, *right = right_page;
     if (left->end != right->end)
         return left->end < right->end ? -1 : 1;
-    return (left->start > right->start) - (left->start < right->start);
+    return SIGN_OF_DIFFERENCE(left->start, right->start);
 }
 
 static void *page_at(GTreeNode *node)
@@ -56,16 +58,4 @@ Millis pages_first_closing(const Pages *pages, Millis allowed_lateness)
 {
     const Interval *window = pages_first(pages);
     return window && window->end != TIME_NONE ? window->end - 1 + allowed_lateness : TIME_NEVER;
-}
-
-void put_interval(Buffer *out, Interval interval)
-{
-    put_signed(out, interval.start);
-    put_signed(out, interval.end);
-}
-
-Interval get_interval(Reader *reader)
-{
-    Millis start = get_time_or(reader, TIME_NONE);
-    return (Interval){start, get_time_or(reader, TIME_NONE)};
 }

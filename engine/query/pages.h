@@ -2,7 +2,6 @@
  * Pages are ordered by end, then start. All zeros is an empty set. */
 #pragma once
 
-#include "engine/window/watermark_time.h"
 #include "engine/window/windows.h"
 
 #include <glib.h>
@@ -25,11 +24,6 @@ size_t pages_count(const Pages *pages);
 void *pages_first(const Pages *pages);
 void *pages_next(const Pages *pages, const void *page);
 
-static inline bool interval_equal(Interval left, Interval right)
-{
-    return left.start == right.start && left.end == right.end;
-}
-
 static inline void *pages_find(Pages *pages, Interval span)
 {
     return pages->recent && interval_equal(*pages->recent, span) ? pages->recent : pages_search(pages, span);
@@ -37,6 +31,3 @@ static inline void *pages_find(Pages *pages, Interval span)
 
 /* The watermark that closes the first page, where each is a window's; TIME_NEVER for none or a window without end. */
 Millis pages_first_closing(const Pages *pages, Millis allowed_lateness);
-
-void put_interval(Buffer *out, Interval interval);
-Interval get_interval(Reader *reader);

@@ -4,6 +4,10 @@
 #include "engine/event/field.h"
 #include "engine/query/spec.h"
 
+enum {
+    MAX_SOURCES_PER_STREAM = 10000
+};
+
 typedef struct Plan Plan;
 
 /* Takes over `spec->memory`, also when it fails. Checks what the spec means: expressions, names, and combinations of

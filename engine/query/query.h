@@ -40,8 +40,7 @@ typedef struct {
 typedef struct {
     /* Entries numbered below these are on record already: a replay counts them and hands them to nobody. */
     OutputNumbers recorded;
-    /* A block of about 64 KiB at most, or of one larger entry. The callee may take the bytes, leaving an empty buffer.
-     */
+    /* About 64 KiB at most, or one larger entry. The callee may take the bytes, leaving an empty buffer. */
     void (*block)(void *context, FeedKind feed, Buffer *block, uint32_t count);
     /* For `into`: a bounded piece of NDJSON, possibly empty; the number of the event after it; and the watermark that
      * follows it, or TIME_NONE. The callee may take the bytes. */
@@ -111,8 +110,7 @@ Stamp query_next_deadline(const Query *query);
 size_t query_state_bytes(const Query *query);
 /* The arrival (wall time) of the oldest input that a window still open may hold, or TIME_NEVER; it may err early. */
 Millis query_oldest_open_arrival(const Query *query);
-/* Windows whose last instant is later than this still owe their result; TIME_NEVER if none does, or no one time says.
- */
+/* Windows whose last instant is later than this still owe their result; TIME_NEVER if none does or none can say. */
 Millis query_fired_through(const Query *query);
 
 void query_status(const Query *query, Stamp now, Arena *arena, QueryStatus *status);

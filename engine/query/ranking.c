@@ -8,6 +8,7 @@
 #include "engine/query/ranking.h"
 
 #include "engine/base/key_table.h"
+#include "engine/base/time_codec.h"
 #include "engine/query/pages.h"
 
 enum {
@@ -309,7 +310,8 @@ static void save_page(const Page *page, Buffer *out)
     size_t ranked = 0;
     for (uint32_t i = 0; i < page->groups.count; i++)
         ranked += (size_t)g_sequence_get_length(((const Group *)pointer_at(&page->groups, i))->order);
-    put_interval(out, page->window);
+    put_signed(out, page->window.start);
+    put_signed(out, page->window.end);
     put_unsigned(out, ranked);
     for (uint32_t i = 0; i < page->entries.count; i++) {
         const Entry *entry = pointer_at(&page->entries, i);
@@ -332,7 +334,8 @@ void ranking_load(Ranking *ranking, Reader *reader)
 {
     g_autofree Value *values = g_new(Value, ranking->plan->output_count);
     for (size_t pages = get_count(reader); pages > 0 && !reader->failed; pages--) {
-        Interval window = get_interval(reader);
+        Interval window = {.start = get_time_or(reader, TIME_NONE)};
+        window.end = get_time_or(reader, TIME_NONE);
         for (size_t entries = get_count(reader); entries > 0 && !reader->failed; entries--) {
             Key key = key_of(get_bytes(reader));
             read_values(ranking->plan, reader, values);

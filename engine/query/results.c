@@ -1,4 +1,6 @@
 /* The last stages: from firings, or mapped rows, to the entries of the results feed and the events of `into`. */
+#include "engine/base/json_write.h"
+#include "engine/base/order.h"
 #include "engine/query/state.h"
 
 /* What a firing comes to. */
@@ -7,11 +9,6 @@ typedef struct {
     Passing passing;
     Millis into_time;
 } Verdict;
-
-static int compare_seqs(const void *left, const void *right)
-{
-    return (*(const uint64_t *)left > *(const uint64_t *)right) - (*(const uint64_t *)left < *(const uint64_t *)right);
-}
 
 /* Takes the standing results that the firing supersedes, and lists them in the result, oldest first. */
 static void take_superseded(Step *step, const Firing *firing, Result *result)
@@ -26,7 +23,7 @@ static void take_superseded(Step *step, const Firing *firing, Result *result)
     result->replaces = (const uint64_t *)seqs->data;
     result->replaces_count = seqs->length / sizeof(uint64_t);
     if (result->replaces_count > 1)
-        qsort(seqs->data, result->replaces_count, sizeof(uint64_t), compare_seqs);
+        qsort(seqs->data, result->replaces_count, sizeof(uint64_t), compare_unsigned);
 }
 
 /* Only a window that a former generation has answered for can end behind the watermark that was passed on. */

@@ -2,6 +2,7 @@
  *
  * A snapshot is SNAPSHOT_VERSION and then the members of Query in the order of query_save, each as codec.h encodes it
  * or as the file that owns it describes. A stage that the plan does not have takes no bytes. */
+#include "engine/base/time_codec.h"
 #include "engine/query/key_lanes.h"
 
 enum {

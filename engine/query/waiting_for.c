@@ -288,7 +288,7 @@ static bool say_join(Reply *reply, Millis window_due)
             "The join has found no pair among %" PRIu64 " left and %" PRIu64 " right events. A pair needs equal "
             "values for join.on (1 and \"1\" differ), and times that fit join.%s.",
             query->history.sides[SIDE_LEFT].events, query->history.sides[SIDE_RIGHT].events,
-            reply->plan->spec.join.window.shape.type == WINDOW_NONE ? "within" : "window");
+            is_window_join(reply->plan) ? "window" : "within");
     } else if (query->counts.kept == 0) {
         say(reply, "\"where\" has dropped every pair so far; check its condition and the warnings.");
     } else {

@@ -1,4 +1,5 @@
 /* The catalog as of one position, so that recovery need only apply the records after it. */
+#include "engine/base/order.h"
 #include "engine/runtime/core.h"
 
 #define CATALOG_NAME "catalog"
@@ -47,12 +48,6 @@ static bool get_query(Runtime *runtime, Reader *reader, Error *error)
     return true;
 }
 
-static gint compare_ids(gconstpointer left, gconstpointer right)
-{
-    uint64_t left_id = *(const uint64_t *)left, right_id = *(const uint64_t *)right;
-    return (left_id > right_id) - (left_id < right_id);
-}
-
 /* Queries go in order of id, which is the order of their streams' lists of readers. */
 static void put_entities(Buffer *out, const Catalog *catalog)
 {
@@ -61,7 +56,7 @@ static void put_entities(Buffer *out, const Catalog *catalog)
     put_unsigned(out, g_hash_table_size(catalog->streams));
     for (void *stream; g_hash_table_iter_next(&streams, NULL, &stream);)
         stream_save(stream, out);
-    GList *ids = g_list_sort(g_hash_table_get_keys(catalog->runners), compare_ids);
+    GList *ids = g_list_sort(g_hash_table_get_keys(catalog->runners), compare_unsigned);
     put_unsigned(out, g_hash_table_size(catalog->runners));
     for (const GList *link = ids; link; link = link->next) {
         const Runner *runner = g_hash_table_lookup(catalog->runners, link->data);

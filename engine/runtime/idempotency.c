@@ -1,6 +1,6 @@
 #include "engine/runtime/idempotency.h"
 
-#include "engine/window/watermark_time.h"
+#include "engine/base/time_codec.h"
 
 #include <xxhash.h>
 

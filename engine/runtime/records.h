@@ -1,8 +1,8 @@
 /* What the runtime keeps in the journal. docs/records.md gives each layout. */
 #pragma once
 
+#include "engine/base/time_codec.h"
 #include "engine/runtime/runtime.h"
-#include "engine/window/watermark_time.h"
 
 /* The numbers are stored. */
 typedef enum {

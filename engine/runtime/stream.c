@@ -39,7 +39,7 @@ void stream_free(Stream *stream)
 
 static Source *add_source(Stream *stream, const char *name)
 {
-    if (stream->sources_by_silence.length == MAX_SOURCES) {
+    if (stream->sources_by_silence.length == MAX_SOURCES_PER_STREAM) {
         const Source *longest_silent = g_queue_pop_head_link(&stream->sources_by_silence)->data;
         g_hash_table_remove(stream->sources, longest_silent->name);
     }

@@ -5,10 +5,6 @@
 
 #include <glib.h>
 
-enum {
-    MAX_SOURCES = 10000
-};
-
 typedef struct {
     char name[NAME_SIZE];
     uint64_t id;

@@ -1,4 +1,5 @@
 /* Durable cursors into feeds. */
+#include "engine/base/order.h"
 #include "engine/runtime/core.h"
 
 #include <stdlib.h>
@@ -42,7 +43,7 @@ static Subscription copy_subscription(const Subscription *original, Arena *arena
 static int compare_subscriptions(const void *left, const void *right)
 {
     uint64_t left_id = ((const Subscription *)left)->id, right_id = ((const Subscription *)right)->id;
-    return (left_id > right_id) - (left_id < right_id);
+    return SIGN_OF_DIFFERENCE(left_id, right_id);
 }
 
 const Subscription *runtime_subscriptions(Runtime *runtime, const char *query, Arena *arena, size_t *count)

@@ -44,8 +44,7 @@ typedef enum {
 } ReserveUse;
 
 /* Makes all the records durable and readable, or after a crash none. With ERROR_FULL nothing was stored and a later
- * call may work. After any other error the outcome
- * is unknown, and every later commit fails. */
+ * call may work. After any other error the outcome is unknown, and every later commit fails. */
 bool journal_commit(Journal *journal, Record *const *records, size_t count, ReserveUse reserve, Error *error);
 /* Above every committed record, and not above any later one. */
 Position journal_end(Journal *journal);

@@ -1,7 +1,7 @@
 /* Maintenance moves what is alive out of mostly dead segments, files long lists, saves a checkpoint, and then removes
  * the segments that the checkpoint does not need. */
 #include "engine/store/census.h"
-#include "engine/store/upkeep.h"
+#include "engine/store/rewrite.h"
 
 enum {
     SEGMENTS_PER_CHECKPOINT = 4, /* while they are of the smallest size */
@@ -106,8 +106,8 @@ static bool compact(Journal *journal, bool eagerly, bool *more, Error *error)
     g_autoptr(GArray) to_move = g_array_new(false, false, sizeof(RunName));
     g_autoptr(GArray) to_file = g_array_new(false, false, sizeof(RunName));
     *more = plan(journal, eagerly, to_move, to_file);
-    return upkeep_move_runs(journal, to_move, error) &&
-           (upkeep_file_lists(journal, to_file, error) || error->kind == ERROR_FULL);
+    return rewrite_frames(journal, to_move, error) &&
+           (rewrite_lists(journal, to_file, error) || error->kind == ERROR_FULL);
 }
 
 /* A commit may be in the log and not yet in the index, so only what lies before the journal's end is judged. */

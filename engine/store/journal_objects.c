@@ -1,8 +1,8 @@
 /* What lies beside the log: snapshots, and the checkpoint of the index.
  *
  *   object     = content | fixed64 format version | fixed64 checksum of the content, seeded with the version
- *   checkpoint = end | signed wall, service of the last record | count, and start and length of each segment needed |
- * topics */
+ *   checkpoint = end | signed wall, service of the last record | count, and start and length of each segment needed
+ *                | topics */
 #include "engine/store/journal_state.h"
 
 #include <xxhash.h>

@@ -1,5 +1,7 @@
 #include "engine/store/log.h"
 
+#include "engine/base/order.h"
+
 enum {
     MEMORY_ALIGNMENT = 4096,
     SEGMENTS_PER_LOG = 8 /* until they reach their largest size */
@@ -255,12 +257,6 @@ bool log_remove_segment(Log *log, Position start, Error *error)
     return true;
 }
 
-static int compare_pieces(const void *left, const void *right)
-{
-    Position a = ((const Piece *)left)->address, b = ((const Piece *)right)->address;
-    return (a > b) - (a < b);
-}
-
 /* How many of the pieces one read should serve; none if the first is not in the segment. */
 static size_t count_neighbours(const StoreSizes *sizes, Segment segment, const Piece *pieces, size_t count)
 {
@@ -291,7 +287,7 @@ static bool fetch_neighbours(Log *log, Segment segment, const Piece *pieces, siz
 
 bool log_fetch(Log *log, GArray *pieces, char *out, Blocks *scratch, Error *error)
 {
-    g_array_sort(pieces, compare_pieces);
+    g_array_sort(pieces, compare_unsigned); /* by address */
     for (size_t done = 0; done < pieces->len;) {
         const Piece *first = &g_array_index(pieces, Piece, done);
         Segment segment = segment_at(log, first->address);

@@ -20,7 +20,7 @@ enum {
 
 typedef enum {
     COMMIT_RECORDS = 1,
-    COMMIT_UPKEEP = 2 /* one frame that holds lists and moved records, which mean something only to a checkpoint */
+    COMMIT_COPIES = 2 /* one frame that holds lists and moved records, which mean something only to a checkpoint */
 } CommitKind;
 
 typedef struct {

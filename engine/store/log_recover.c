@@ -1,4 +1,5 @@
 /* Finds where the log ends, and tells a torn tail from damage. */
+#include "engine/base/order.h"
 #include "engine/store/frame.h"
 #include "engine/store/log.h"
 
@@ -50,11 +51,6 @@ static Verdict read_header(Scan *scan, uint64_t offset, CommitHeader *header)
     return sound ? COMMIT_SOUND : COMMIT_BAD;
 }
 
-static bool all_zeros(const char *data, size_t length)
-{
-    return length == 0 || (data[0] == 0 && memcmp(data, data + 1, length - 1) == 0);
-}
-
 static bool read_frames(Scan *scan, const CommitHeader *header, const char *commit)
 {
     Reader reader = reader_of((Bytes){commit + sizeof *header, header->length});
@@ -92,7 +88,7 @@ static Verdict read_commit(Scan *scan, uint64_t *offset)
     const char *commit = look_at(scan, *offset, length);
     if (!commit)
         return COMMIT_UNREADABLE;
-    if (!read_frames(scan, &header, commit) || !all_zeros(commit + used, length - used))
+    if (!read_frames(scan, &header, commit) || !bytes_are_zeros((Bytes){commit + used, length - used}))
         return COMMIT_BAD;
     if (header.kind == COMMIT_RECORDS && header.position >= scan->from)
         visit_records(scan, header.position + used);
@@ -180,19 +176,13 @@ static bool scan_segments(Scan *scan)
     return log->end >= scan->from || report_gap(log, log->end, scan->error);
 }
 
-static int compare_segments(const void *left, const void *right)
-{
-    Position a = ((const Segment *)left)->start, b = ((const Segment *)right)->start;
-    return (a > b) - (a < b);
-}
-
 bool log_recover(Log *log, Position from, const GArray *needed, RecordVisitor *visit, void *context, Error *error)
 {
     if (!log->store->operations->list_segments(log->store, log->segments, error))
         return false;
     if (log->segments->len == 0)
         g_array_append_vals(log->segments, &(Segment){LOG_START, 0}, 1);
-    g_array_sort(log->segments, compare_segments);
+    g_array_sort(log->segments, compare_unsigned); /* by start */
 
     g_autoptr(GArray) records = g_array_new(false, false, sizeof(Record));
     Scan scan = {.log = log, .from = from, .visit = visit, .context = context, .error = error, .records = records};

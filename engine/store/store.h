@@ -5,12 +5,10 @@
  * Every operation may fail with ERROR_IO or ERROR_UNAVAILABLE, and those that take space with ERROR_FULL. */
 #pragma once
 
+#include "engine/base/size.h"
 #include "engine/store/journal.h"
 
 #include <glib.h>
-
-#define KIB ((uint64_t)1 << 10)
-#define MIB ((uint64_t)1 << 20)
 
 /* A stretch of the journal's positions, named by its start. */
 typedef struct {

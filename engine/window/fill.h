@@ -16,8 +16,7 @@ void fill_clear(Windows *windows, Fill *fill);
 void fill_note(Windows *windows, Fill *fill, const Key *key, Millis time, int64_t window, Millis window_start);
 /* The first window to fill, given the first that has not fired; or NO_WINDOW. */
 int64_t fill_next_window(const Fill *fill, int64_t unfired);
-/* Each window that fill_next_window names is admitted, after which it is to fire for the active keys, and then passed.
- */
+/* Each window that fill_next_window names is admitted, fired for the active keys, and then passed. */
 void fill_admit(Windows *windows, Fill *fill, int64_t window);
 void fill_pass(const Windows *windows, Fill *fill, Millis next_window_start);
 

@@ -37,15 +37,10 @@ typedef struct {
     } opened[ROUTE_COUNT];
 } Visits;
 
-static bool contains(Interval span, Millis time)
-{
-    return time >= span.start && time < span.end;
-}
-
 /* Opens the pane that the route leads to, so an event must follow it. */
 static Route plan_route(Fixed *fixed, Millis time)
 {
-    if (!contains(fixed->recent.span, time))
+    if (!interval_contains(fixed->recent.span, time))
         fixed->recent = grid_slice_at(&fixed->grid, time);
     Slice slice = fixed->recent;
     Route route = {.span = slice.span, .one_by_one = {MAX(slice.first, fixed->first_open), slice.last}};
@@ -78,7 +73,7 @@ static inline const Route *route_of(Fixed *fixed, Router *router, Millis time)
     double slides = ((double)(time - router->origin) + 0.5) * router->per_slide;
     uint64_t place = (uint64_t)((int64_t)slides + (int64_t)(slides + router->end_phase)) % ROUTE_COUNT;
     Route *route = &router->routes[place];
-    if (G_UNLIKELY(!(router->known >> place & 1) || !contains(route->span, time))) {
+    if (G_UNLIKELY(!(router->known >> place & 1) || !interval_contains(route->span, time))) {
         *route = plan_route(fixed, time);
         router->known |= (uint64_t)1 << place;
     }

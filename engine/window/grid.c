@@ -119,7 +119,7 @@ bool grid_has_window(const Grid *grid, int64_t number)
     if (!grid->on_calendar)
         return true;
     Interval window = calendar_window(grid, number), previous = calendar_window(grid, number - 1);
-    return window.start < window.end && (window.start != previous.start || window.end != previous.end);
+    return window.start < window.end && !interval_equal(window, previous);
 }
 
 /* On a calendar, a window that spans a day which its zone skipped is longer by that day. */

@@ -34,11 +34,6 @@ void table_load(Windows *windows, KeyTable *table, const PayloadType *type, Read
     }
 }
 
-int compare_times(const void *left, const void *right)
-{
-    return (*(const Millis *)left > *(const Millis *)right) - (*(const Millis *)left < *(const Millis *)right);
-}
-
 int64_t get_between(Reader *reader, int64_t lowest, int64_t highest)
 {
     int64_t number = get_signed(reader);

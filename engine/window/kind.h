@@ -114,8 +114,5 @@ void table_clear(Windows *windows, KeyTable *table, const PayloadType *type);
 void table_save(const Windows *windows, const KeyTable *table, const PayloadType *type, Buffer *out);
 void table_load(Windows *windows, KeyTable *table, const PayloadType *type, Reader *reader);
 
-/* For sorting and searching Millis. */
-int compare_times(const void *left, const void *right);
-
 /* A signed number; one outside the inclusive bounds fails the reader and reads as `lowest`. */
 int64_t get_between(Reader *reader, int64_t lowest, int64_t highest);

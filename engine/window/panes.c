@@ -1,6 +1,8 @@
 /* Saved as the number of panes and then, for each, its last window, its first window and its table. */
 #include "engine/window/panes.h"
 
+#include "engine/base/order.h"
+
 enum {
     PANE_BYTES = sizeof(Pane) + 64 /* with its node in the tree */
 };
@@ -10,7 +12,7 @@ static int compare_ranges(const void *left_range, const void *right_range)
     const WindowRange *left = left_range, *right = right_range;
     if (left->first != right->first)
         return left->first < right->first ? -1 : 1;
-    return (left->last > right->last) - (left->last < right->last);
+    return SIGN_OF_DIFFERENCE(left->last, right->last);
 }
 
 static Pane *pane_of(GTreeNode *node)

@@ -2,9 +2,7 @@
  * windows, and its tally. A window is its start and its length. */
 #include "engine/window/session_list.h"
 
-enum {
-    ALLOCATOR_OVERHEAD = 16
-};
+#include "engine/base/block.h"
 
 static size_t session_size(const Windows *windows)
 {

@@ -9,6 +9,7 @@
  * - A timer that differs from the one noted in its entry is void.
  *
  * Saved as the table of lists. No output depends on the horizon, so the timers are made afresh. */
+#include "engine/base/order.h"
 #include "engine/window/session_list.h"
 #include "engine/window/timers.h"
 
@@ -131,7 +132,7 @@ static Millis choose_horizon(const Sessions *sessions, Millis passed)
         uint32_t entry = (uint32_t)((uint64_t)fraction * sessions->keys.count >> 32);
         deadlines[i] = next_deadline(sessions->base.rules, &key_at(sessions, entry)->list, passed);
     }
-    qsort(deadlines, SAMPLES, sizeof *deadlines, compare_times);
+    qsort(deadlines, SAMPLES, sizeof *deadlines, compare_signed);
     return deadlines[HORIZON_SAMPLE];
 }
 

@@ -1,4 +1,7 @@
-/* A priority queue of deadlines for the entries of a key table. All zeros is an empty one. */
+/* A priority queue of deadlines for the entries of a key table. All zeros is an empty one.
+ *
+ * A table's entries move, so they cannot hold the links of base/heap.h. Without links only the first timer can change,
+ * but moving one touches no entry, which with millions of keys would be a cache miss at each level. */
 #pragma once
 
 #include "engine/base/time.h"

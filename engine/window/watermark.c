@@ -6,6 +6,7 @@
 #include "engine/window/watermark.h"
 
 #include "engine/base/name.h"
+#include "engine/base/time_codec.h"
 
 enum {
     ID_MAX_BYTES = VARINT_MAX_BYTES + NAME_SIZE,

@@ -4,7 +4,7 @@
 
 #include "engine/base/heap.h"
 #include "engine/base/key_table.h"
-#include "engine/window/watermark_time.h"
+#include "engine/window/quiet.h"
 
 #include <glib.h>
 

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 
 enum {
-    FORMAT_VERSION = 1
+    SAVED_VERSION = 1
 };
 
 static const WindowKind *const KINDS[] = {
@@ -144,11 +144,6 @@ Millis windows_earliest_time(const Windows *windows)
     return windows->kind->earliest_time(windows);
 }
 
-bool windows_have_changes(const Windows *windows)
-{
-    return windows->changed;
-}
-
 uint64_t windows_open_count(const Windows *windows)
 {
     return windows->kind->open_count(windows);
@@ -161,7 +156,7 @@ size_t windows_bytes(const Windows *windows)
 
 void windows_save(const Windows *windows, Buffer *out)
 {
-    put_signed(out, FORMAT_VERSION);
+    put_signed(out, SAVED_VERSION);
     put_signed(out, windows->watermark);
     put_signed(out, windows->changed);
     put_signed(out, windows->signalled);
@@ -171,7 +166,7 @@ void windows_save(const Windows *windows, Buffer *out)
 Windows *windows_load(const WindowRules *rules, Reader *reader)
 {
     Windows *windows = windows_new(rules);
-    get_between(reader, FORMAT_VERSION, FORMAT_VERSION);
+    get_between(reader, SAVED_VERSION, SAVED_VERSION);
     windows->watermark = get_signed(reader);
     windows->changed = get_between(reader, false, !rules->final_only);
     windows->signalled = get_between(reader, false, true);

@@ -60,6 +60,16 @@ typedef struct {
     Millis start, end; /* both TIME_NONE for count and global windows */
 } Interval;
 
+static inline bool interval_equal(Interval left, Interval right)
+{
+    return left.start == right.start && left.end == right.end;
+}
+
+static inline bool interval_contains(Interval interval, Millis time)
+{
+    return time >= interval.start && time < interval.end;
+}
+
 typedef enum {
     TIMING_EARLY,
     TIMING_ON_TIME,
@@ -127,8 +137,6 @@ Millis windows_closing_watermark(const Windows *windows);
 /* No event in an open window is older: TIME_NEVER if none is open, TIME_NONE for count and global windows. Quick, and
  * so for sessions it may err early, and differ after a load. */
 Millis windows_earliest_time(const Windows *windows);
-/* Whether windows_fire_changed may have anything to fire. Constant time. */
-bool windows_have_changes(const Windows *windows);
 uint64_t windows_open_count(const Windows *windows);
 /* Constant time. */
 size_t windows_bytes(const Windows *windows);

@@ -5,6 +5,7 @@
  * `lock` while libcurl works or waits. Only the thread frees a Webhook, or starts and ends a transfer. */
 #include "server/webhook/sender.h"
 
+#include "engine/base/order.h"
 #include "server/log.h"
 #include "server/webhook/cycle.h"
 
@@ -143,12 +144,6 @@ static void *run(void *context)
 }
 
 /* ---- Which webhooks exist ---- */
-
-static int compare_ids(const void *left, const void *right)
-{
-    uint64_t left_id = *(const uint64_t *)left, right_id = *(const uint64_t *)right;
-    return (left_id > right_id) - (left_id < right_id);
-}
 
 static bool belongs_to(const Webhook *webhook, const char *query)
 {
@@ -414,7 +409,7 @@ WebhookSender *webhook_sender_start(Runtime *runtime, const WebhookOptions *opti
         .courier = {runtime, *options, curl_multi_init(), .ready_lock = PTHREAD_MUTEX_INITIALIZER},
         .changing = PTHREAD_MUTEX_INITIALIZER,
         .lock = PTHREAD_MUTEX_INITIALIZER,
-        .webhooks = g_tree_new(compare_ids),
+        .webhooks = g_tree_new(compare_unsigned),
         .next_alarm = TIME_NEVER,
     };
     curl_multi_setopt(sender->courier.multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);

@@ -172,8 +172,7 @@ static void assert_same_status(const Run *run)
 {
     const Windows *left = run->players[0]->windows, *right = run->players[1]->windows;
     if (windows_open_count(left) != windows_open_count(right) || windows_next_due(left) != windows_next_due(right) ||
-        windows_closing_watermark(left) != windows_closing_watermark(right) ||
-        windows_have_changes(left) != windows_have_changes(right))
+        windows_closing_watermark(left) != windows_closing_watermark(right))
         cr_assert_fail("seed %u: the status differs", run->seed);
 }
 

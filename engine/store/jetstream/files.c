@@ -1,5 +1,7 @@
 #include "engine/store/jetstream/files.h"
 
+#include "engine/base/order.h"
+
 #include <inttypes.h>
 
 #define LISTING "listing"
@@ -103,12 +105,6 @@ bool files_confirm(Files *files, Error *error)
     return end_turn(files, confirm(files, error));
 }
 
-static int compare_ranges(const void *left, const void *right)
-{
-    uint64_t a = ((const SequenceRange *)left)->first, b = ((const SequenceRange *)right)->first;
-    return (a > b) - (a < b);
-}
-
 /* Needs `sweeping`. Garbage stays listed until it is gone, so what fails here is deleted another time. */
 static bool confirm_and_sweep(Files *files, Error *error)
 {
@@ -116,7 +112,7 @@ static bool confirm_and_sweep(Files *files, Error *error)
     if (!confirm(files, error))
         return end_turn(files, false);
     GArray *garbage = files->directory.garbage;
-    g_array_sort(garbage, compare_ranges); /* brokers delete their oldest message far more cheaply than any other */
+    g_array_sort(garbage, compare_unsigned); /* brokers delete their oldest message far more cheaply than any other */
     guint count = 0;
     while (count < garbage->len && g_array_index(garbage, SequenceRange, count).last < files->listed_from)
         count++;

@@ -11,6 +11,6 @@ typedef struct {
 } RunName;
 
 /* Takes the runs' lists out of memory. */
-bool upkeep_file_lists(Journal *journal, const GArray *names, Error *error);
+bool rewrite_lists(Journal *journal, const GArray *names, Error *error);
 /* Lays each run's frames side by side at the end of the log, drawing on the reserve if need be. */
-bool upkeep_move_runs(Journal *journal, const GArray *names, Error *error);
+bool rewrite_frames(Journal *journal, const GArray *names, Error *error);

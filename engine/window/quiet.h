@@ -1,19 +1,10 @@
-/* Arithmetic on watermarks and deadlines, which may be TIME_NONE or TIME_NEVER, and their stored form. */
+/* watermark.quiet_after: how a watermark moves while nothing is heard. */
 #pragma once
 
-#include "engine/base/codec.h"
 #include "engine/base/time.h"
 
 /* A holding source is neither idle nor quiet for this long. */
 #define HOLD_PATIENCE HOUR
-
-/* No time, and never, stay what they are; anything plus never is never. */
-static inline Millis time_plus(Millis time, Millis duration)
-{
-    if (time == TIME_NONE || time == TIME_NEVER)
-        return time;
-    return duration == TIME_NEVER ? TIME_NEVER : time + duration;
-}
 
 /* Event time that moves on with the service clock once a stream, or a key, has fallen silent. */
 typedef struct {
@@ -34,20 +25,4 @@ static inline Millis quiet_reaches(Quiet quiet, Millis watermark)
         return TIME_NEVER;
     Millis reached = quiet.heard + (watermark - quiet.watermark);
     return reached > quiet.from ? reached : quiet.from;
-}
-
-/* Reads a time that sums cannot overflow, or else `special`, which is TIME_NONE, TIME_NEVER, or 0 for neither. */
-static inline Millis get_time_or(Reader *reader, Millis special)
-{
-    const Millis margin = 6 * DURATION_MAX;
-    Millis time = get_signed(reader);
-    if (time == special || (time >= TIME_MIN - margin && time <= TIME_MAX + margin))
-        return time;
-    reader_fail(reader);
-    return 0;
-}
-
-static inline Millis get_time(Reader *reader)
-{
-    return get_time_or(reader, 0);
 }
