@@ -161,7 +161,7 @@ static bool add_generation(Change *change, Plan **plan, const Runner *former, Mi
             add_leaving_record(change, former);
         if (is_upstream)
             add_upstream_record(change, RECORD_UPSTREAM_JOINS, target, spec->name);
-        change_add(change, RECORD_TICK, input_topic(origin.id));
+        put_unsigned(&change_add(change, RECORD_TICK, input_topic(origin.id))->head, true);
     }
     origin_free(&origin);
     return valid;

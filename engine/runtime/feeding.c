@@ -120,10 +120,18 @@ static void introduce_upstreams(Runner *runner, Stamp at, const QueryOutput *out
     }
 }
 
+/* A generation's first tick, which alone has a head, fires all that the clock brought due after the last batch. A
+ * former generation that was up to date has done so by ticks of its own. */
+static bool is_a_repeat(const Origin *origin, const Record *record)
+{
+    bool is_first_tick = record->type == RECORD_TICK && record->head.length;
+    return is_first_tick ? origin->repeat_before == origin->defined_at : record->position < origin->repeat_before;
+}
+
 static void apply(Runtime *runtime, Runner *runner, const Record *record, const Input *input, Outcome *outcome)
 {
     const Origin *origin = &runner->origin;
-    uint64_t repeated_by = record->position < origin->repeat_before ? origin->id : 0;
+    uint64_t repeated_by = is_a_repeat(origin, record) ? origin->id : 0;
     Cause cause = {runtime, runner, input, .origin = {record->position, repeated_by, origin->fired_through}};
     bool relays = runner_spec(runner)->into && !plan_passes_watermark(runner->plan);
     QueryOutput output = {runner->recorded, record_block, relays ? keep_piece : record_into, &cause,

@@ -249,6 +249,19 @@ def test_whoever_asks_for_the_past_gets_a_replacements_too(server, receive):
     assert early.seqs() == back.seqs() == [1, 2]
 
 
+def test_a_replacement_does_not_repeat_what_the_clock_had_fired(serve, receive):
+    server, receiver = serve(), receive()
+    silence = {"time": "processing", "watermark": None, "window": {"type": "session", "gap": "20ms"}}
+    server.define(**silence)
+    hook = Hook(server, receiver.url)
+    server.post(1)
+    hook.reaches(delivered=1)
+    server.call("PUT", "/v1/queries/q", counting(**silence, having="n > 0"))
+    server.post(1, 2)
+    hook.reaches(delivered=3)
+    assert receiver.seqs() == [1, 3]
+
+
 def test_a_shorter_delay_loses_no_window_that_was_open(serve, receive):
     server, receiver = serve(), receive()
     server.define(watermark={"delay": "1m"})
