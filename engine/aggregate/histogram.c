@@ -45,14 +45,19 @@ static double number_of(size_t bin)
     return bin < BIN_OFFSET ? -size : size;
 }
 
+static void make_room(Histogram *histogram, uint32_t pages, size_t *heap_bytes)
+{
+    if (pages <= histogram->capacity)
+        return;
+    uint32_t capacity = MAX(pages, histogram->capacity + histogram->capacity / 2 + 1);
+    histogram->pages =
+        heap_resize(histogram->pages, histogram->capacity * sizeof(Page), capacity * sizeof(Page), heap_bytes);
+    histogram->capacity = capacity;
+}
+
 static Page *insert_page(Histogram *histogram, size_t place, uint64_t number, size_t *heap_bytes)
 {
-    if (histogram->count == histogram->capacity) {
-        uint32_t capacity = histogram->capacity + histogram->capacity / 2 + 1;
-        histogram->pages =
-            heap_resize(histogram->pages, histogram->capacity * sizeof(Page), capacity * sizeof(Page), heap_bytes);
-        histogram->capacity = capacity;
-    }
+    make_room(histogram, histogram->count + 1, heap_bytes);
     Page *page = histogram->pages + place;
     memmove(page + 1, page, (histogram->count++ - place) * sizeof(Page));
     *page = (Page){.number = number};
@@ -94,13 +99,19 @@ static void histogram_add(const Addition *addition)
 
 static void histogram_merge(void *into, const void *from, size_t *heap_bytes)
 {
+    Histogram *histogram = into;
     const Histogram *other = from;
     if (other->count)
-        widen(into, other->least, other->greatest);
-    for (size_t i = 0; i < other->count; i++) {
-        Page *page = find_page(into, other->pages[i].number, heap_bytes);
+        widen(histogram, other->least, other->greatest);
+    make_room(histogram, other->count, heap_bytes);
+    for (size_t i = 0, place = 0; i < other->count; i++) {
+        const Page *added = &other->pages[i];
+        while (place < histogram->count && histogram->pages[place].number < added->number)
+            place++;
+        if (place == histogram->count || histogram->pages[place].number != added->number)
+            insert_page(histogram, place, added->number, heap_bytes);
         for (size_t bin = 0; bin < BINS_PER_PAGE; bin++)
-            page->counts[bin] += other->pages[i].counts[bin];
+            histogram->pages[place].counts[bin] += added->counts[bin];
     }
 }
 

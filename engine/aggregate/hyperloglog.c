@@ -56,11 +56,26 @@ static uint32_t *slot_for(const Sketch *sketch, uint32_t code)
     return &sketch->slots[slot];
 }
 
+static size_t sketch_size(const Sketch *sketch)
+{
+    return has_registers(sketch) ? REGISTERS : sketch->slot_count * sizeof(uint32_t);
+}
+
 static void sketch_release(void *part, size_t *heap_bytes)
 {
     Sketch *sketch = part;
-    heap_resize(sketch->slots, has_registers(sketch) ? REGISTERS : sketch->slot_count * sizeof(uint32_t), 0,
-                heap_bytes);
+    heap_resize(sketch->slots, sketch_size(sketch), 0, heap_bytes);
+}
+
+/* Returns their number. Which slots are free is a matter of chance, so this does not branch on it. */
+static size_t gather_codes(const Sketch *sketch, uint32_t codes[MAX_CODES + 1])
+{
+    size_t count = 0;
+    for (size_t i = 0; i < sketch->slot_count; i++) {
+        codes[count] = sketch->slots[i];
+        count += sketch->slots[i] != 0;
+    }
+    return count;
 }
 
 /* Moves the codes into a set of `slot_count` slots, or with 0 into registers. */
@@ -70,12 +85,12 @@ static void rebuild(Sketch *sketch, uint16_t slot_count, size_t *heap_bytes)
     Sketch rebuilt = {.slots = memset(heap_resize(NULL, 0, size, heap_bytes), 0, size),
                       .code_count = sketch->code_count,
                       .slot_count = slot_count};
-    for (size_t i = 0; i < sketch->slot_count; i++) {
-        uint32_t code = sketch->slots[i];
-        if (code && slot_count)
-            *slot_for(&rebuilt, code) = code;
-        else if (code)
-            raise_register(rebuilt.registers, code);
+    uint32_t codes[MAX_CODES + 1];
+    for (size_t i = 0, count = gather_codes(sketch, codes); i < count; i++) {
+        if (slot_count)
+            *slot_for(&rebuilt, codes[i]) = codes[i];
+        else
+            raise_register(rebuilt.registers, codes[i]);
     }
     sketch_release(sketch, heap_bytes);
     *sketch = rebuilt;
@@ -119,12 +134,18 @@ static void include_registers(Sketch *sketch, const uint8_t *registers, size_t *
 
 static void sketch_merge(void *into, const void *from, size_t *heap_bytes)
 {
+    Sketch *sketch = into;
     const Sketch *other = from;
+    if (!sketch->slots && other->slots) {
+        *sketch = *other;
+        sketch->slots = memcpy(heap_resize(NULL, 0, sketch_size(other), heap_bytes), other->slots, sketch_size(other));
+        return;
+    }
     if (has_registers(other))
-        include_registers(into, other->registers, heap_bytes);
-    for (size_t i = 0; i < other->slot_count; i++)
-        if (other->slots[i])
-            insert(into, other->slots[i], heap_bytes);
+        include_registers(sketch, other->registers, heap_bytes);
+    uint32_t codes[MAX_CODES + 1];
+    for (size_t i = 0, count = gather_codes(other, codes); i < count; i++)
+        insert(sketch, codes[i], heap_bytes);
 }
 
 static void sketch_save(const void *part, Buffer *out)

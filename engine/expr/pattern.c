@@ -30,24 +30,28 @@ static Bytes leading_literal(Bytes pattern, int escape)
     return (Bytes){pattern.data, length};
 }
 
-static bool at_percent(Bytes pattern, int escape)
-{
-    return pattern.length && pattern.data[0] == '%' && escape != '%';
-}
-
 /* Consumes the pattern up to its next % and the text that this matches, or stops at the first difference. */
-static bool match_segment(Bytes *text, Bytes *pattern, int escape)
+static inline bool match_segment(Bytes *text, Bytes *pattern, int escape)
 {
-    while (pattern->length && !at_percent(*pattern, escape)) {
-        bool is_escaped = (unsigned char)pattern->data[0] == escape && pattern->length > 1;
-        char wanted = pattern->data[is_escaped];
-        bool is_any = wanted == '_' && !is_escaped;
-        if (text->length == 0 || (!is_any && text->data[0] != wanted))
-            return false;
-        *text = bytes_from(*text, is_any ? characters_length(*text, 1) : 1);
-        *pattern = bytes_from(*pattern, 1 + is_escaped);
+    size_t in_text = 0, in_pattern = 0;
+    bool matches = true;
+    while (matches && in_pattern < pattern->length && (pattern->data[in_pattern] != '%' || escape == '%')) {
+        bool is_escaped = (unsigned char)pattern->data[in_pattern] == escape && in_pattern + 1 < pattern->length;
+        if (G_UNLIKELY(is_escaped))
+            in_pattern++;
+        char wanted = pattern->data[in_pattern++];
+        if (in_text == text->length)
+            matches = false;
+        else if (G_UNLIKELY(wanted == '_' && !is_escaped))
+            in_text += characters_length(bytes_from(*text, in_text), 1);
+        else if (text->data[in_text] == wanted)
+            in_text++;
+        else
+            matches = false;
     }
-    return true;
+    *text = bytes_from(*text, in_text);
+    *pattern = bytes_from(*pattern, in_pattern);
+    return matches;
 }
 
 /* Moves past the earliest match of the pattern's first segment; the last segment must end with the text. No later

@@ -52,7 +52,9 @@ def case(expression: str, reference: Callable[[list[Json]], Any], tolerance: flo
     definition = query(aggregates={"bids": "count(*)", "x": expression})
     if overlap == 1:
         return Case(f"`{expression}`", definition, check)
-    return Case(f"`{expression}`, sliding", definition | {"window": sliding(f"{overlap * 10}s", "10s")}, check)
+    return Case(
+        f"`{expression}`, {overlap * 10}s by 10s", definition | {"window": sliding(f"{overlap * 10}s", "10s")}, check
+    )
 
 
 CASES = [
@@ -72,6 +74,7 @@ CASES = [
     case("percentile(price, 0.99)", p99),
     case("approx_percentile(price, 0.99)", p99, 0.02),
     case("count_distinct(bidder)", bidders, overlap=6),
+    case("count_distinct(bidder)", bidders, overlap=30),
     case("approx_count_distinct(bidder)", bidders, 0.02, overlap=6),
     case("percentile(price, 0.99)", p99, overlap=6),
     case("approx_percentile(price, 0.99)", p99, 0.02, overlap=6),

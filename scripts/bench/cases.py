@@ -19,6 +19,10 @@ def counted(times: float = 1, name: str = "q") -> Check:
     return lambda service, events: expect_bids(service, round(events.count * times), name)
 
 
+def counted_or_late(service: Service, events: Events) -> None:
+    expect_bids(service, events.count - service.status()["late"])
+
+
 class Case(NamedTuple):
     name: str
     definition: Json

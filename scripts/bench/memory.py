@@ -28,9 +28,9 @@ def show_open_windows(events: Events, name: str) -> None:
         full = service.settled_memory()
         service.flush()
         expect("the number of results", service.status()["results"], events.count * overlap)
-        closed = service.settled_memory()
+        closed, peak = service.settled_memory(), service.peak_memory()
     each = (full - empty) * 2**20 / (events.count * overlap)
-    row(name, f"{each:.0f}", at_most(each, 100, ""), f"{empty:.0f}", f"{full:.0f}", f"{closed:.0f}")
+    row(name, f"{each:.0f}", at_most(each, 100, ""), f"{empty:.0f}", f"{full:.0f}", f"{peak:.0f}", f"{closed:.0f}")
 
 
 def show_levelling(events: Events, name: str, definition: Json, streams: tuple[str, ...], share: float) -> None:
@@ -48,7 +48,7 @@ def show_levelling(events: Events, name: str, definition: Json, streams: tuple[s
 
 def run(settings: Settings) -> None:
     events = generate(settings, "keys", settings.scaled(10_000_000))
-    columns = "Bytes an open window", "Goal", "MiB before", "MiB open", "MiB once closed"
+    columns = "Bytes an open window", "Goal", "MiB before", "Open", "Peak while firing", "Once closed"
     table(f"Memory at {events.count:,} keys", "Window", *columns)
     for name in filter(settings.wants, WINDOWS):
         show_open_windows(events, name)

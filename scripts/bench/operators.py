@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from cases import Case, compare, counted
+from cases import Case, compare, counted, counted_or_late
 from events import Events
 from load import query, session, totals, tumbling, values
 from report import expect
@@ -50,7 +50,7 @@ CASES = [
     Case("`fill`", query(window=tumbling(fill="30s"))),
     Case("`max_size`", query(window=session(max_size="30s"))),
     # The sources may drift apart, and no key waits for the slowest.
-    Case("a watermark for each key", query(watermark={"delay": "1m", "scope": "key"})),
+    Case("a watermark for each key", query(watermark={"delay": "10s", "scope": "key"}), counted_or_late),
     Case("calendar days", query(window=tumbling("1d", zone="America/New_York"))),
 ]
 

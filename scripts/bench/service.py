@@ -84,8 +84,8 @@ class Service:
         return memory_of(self.process.pid, "VmHWM")
 
     def settled_memory(self) -> float:
-        """After a pause, in which the server gives back what it has freed."""
-        time.sleep(3)
+        """After a pause: the server gives back what it has freed once a whole round of housekeeping was quiet."""
+        time.sleep(5)
         return self.memory()
 
     def connect(self) -> http.client.HTTPConnection:

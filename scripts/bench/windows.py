@@ -2,16 +2,12 @@
 
 import json
 
-from cases import Case, Check, compare, counted
+from cases import Case, Check, compare, counted, counted_or_late
 from events import Events
-from load import WATERMARK, expect_bids, query, session, sliding, tumbling, values
+from load import WATERMARK, query, session, sliding, tumbling, values
 from report import expect
 from service import Service
 from settings import Settings
-
-
-def counted_or_late(service: Service, events: Events) -> None:
-    expect_bids(service, events.count - service.status()["late"])
 
 
 def standing(times: int = 1) -> Check:
