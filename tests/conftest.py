@@ -237,10 +237,15 @@ def server(serve):
     return serve()
 
 
-@pytest.fixture
-def certificate(tmp_path):
-    cert, key = tmp_path / "cert.pem", tmp_path / "key.pem"
+def make_certificate(folder):
+    folder.mkdir()
+    cert, key = folder / "cert.pem", folder / "key.pem"
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=test -addext"
     command = [*request.split(), "subjectAltName=IP:127.0.0.1,DNS:localhost", "-out", cert, "-keyout", key]
     subprocess.run(command, check=True, capture_output=True)
     return cert, key
+
+
+@pytest.fixture
+def certificate(tmp_path):
+    return make_certificate(tmp_path / "certificate")

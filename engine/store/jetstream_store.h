@@ -21,6 +21,9 @@ typedef struct {
     int replicas;       /* of a stream that has to be created; 0 for three */
     Millis patience;    /* how long one operation waits for the brokers; 0 for 20 s, which outlasts an election */
     uint64_t capacity;  /* bytes of one replica beyond which writes fail with ERROR_FULL; 0 for no limit */
+    /* May be NULL. The last sequence that the brokers are known to have acknowledged, to any owner. The store raises
+     * it as it writes, and does not open a stream that ends before it. */
+    _Atomic uint64_t *acknowledged;
 } JetStreamOptions;
 
 /* Creates the stream if need be and becomes its owner. From then on the former owner, running or paused, can change

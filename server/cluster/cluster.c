@@ -130,10 +130,11 @@ Cluster *cluster_new(const Options *options, const RuntimeOptions *runtime, cons
         .store = {.replicas = options->replicas ? (int)options->replicas : DEFAULT_REPLICAS,
                   .capacity = options->max_journal},
         .runtime = *runtime,
-        .webhooks = webhooks,
+        .webhooks = *webhooks,
         .service = *service,
     };
     cluster->hosting.service.owner = cluster->self.name;
+    cluster->hosting.webhooks.lease_ends = &cluster->hosting.lease_ends;
     names_init(&cluster->names);
     pthread_mutex_init(&cluster->lock, NULL);
     service->dispatch = dispatch_in_cluster;

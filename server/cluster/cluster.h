@@ -11,7 +11,7 @@
 bool cluster_check_options(const Options *options, bool needs_token, Error *error);
 
 /* Makes `service`, which has no runtime, dispatch to the cluster. `runtime` holds the limits of the whole node. The
- * options and `webhooks` outlive the cluster. */
+ * options outlive the cluster. */
 Cluster *cluster_new(const Options *options, const RuntimeOptions *runtime, const WebhookOptions *webhooks,
                      Service *service, Error *error);
 /* Once the node listens at `url`. Joins in the background, and waits for the brokers as long as it takes. */

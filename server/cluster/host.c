@@ -26,6 +26,7 @@ struct Host {
     GThread *thread;
     pthread_mutex_t naming;
     atomic_bool broken;
+    _Atomic uint64_t acknowledged;
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
@@ -63,7 +64,7 @@ static bool await_change(Host *host, Millis deadline)
 static void on_store_failed(void *context, const Error *error)
 {
     Host *host = context;
-    log_warning("journal %d is closed; what was acknowledged is safe: %s", host->journal, error->detail);
+    log_warning("the store of journal %d failed, so it is closed: %s", host->journal, error->detail);
     host->broken = true;
 }
 
@@ -89,12 +90,13 @@ static bool open_journal(Host *host, Error *error)
     g_autofree char *stream = g_strdup_printf("TIDEMARK_JOURNAL_%d", host->journal);
     JetStreamOptions store_options = settings->store;
     store_options.stream = stream;
+    store_options.acknowledged = &host->acknowledged;
     Store *store = jetstream_store_open(host->connection, &store_options, error);
     RuntimeOptions options = settings->runtime;
     options.failed = on_store_failed;
     options.context = host;
     Runtime *runtime = host->service.runtime = store ? runtime_open(store, &options, error) : NULL;
-    host->service.webhooks = runtime ? webhook_sender_start(runtime, settings->webhooks, error) : NULL;
+    host->service.webhooks = runtime ? webhook_sender_start(runtime, &settings->webhooks, error) : NULL;
     return host->service.webhooks != NULL;
 }
 
@@ -196,11 +198,17 @@ JournalState host_state(Host *host)
     return state;
 }
 
-void host_start(Host *host)
+uint64_t host_acknowledged(const Host *host)
+{
+    return host->acknowledged;
+}
+
+void host_start(Host *host, uint64_t acknowledged)
 {
     if (host_state(host) != JOURNAL_UNOWNED)
         return;
     g_clear_pointer(&host->thread, g_thread_join);
+    host->acknowledged = MAX(host->acknowledged, acknowledged);
     pthread_mutex_lock(&host->lock);
     host->state = JOURNAL_OPENING;
     host->wanted = true;

@@ -17,7 +17,7 @@ typedef struct {
     BrokerOptions brokers;
     JetStreamOptions store;
     RuntimeOptions runtime;
-    const WebhookOptions *webhooks;
+    WebhookOptions webhooks;
     Service service;
     _Atomic Millis lease_ends; /* on the steady clock */
 } HostSettings;
@@ -35,8 +35,11 @@ void host_free(Host *host);
 
 /* JOURNAL_UNOWNED while it is at rest. */
 JournalState host_state(Host *host);
-/* Opens the journal, and again whenever its store fails. Does nothing unless the host is at rest. */
-void host_start(Host *host);
+/* The last sequence of the journal's stream that is known here to have been acknowledged. */
+uint64_t host_acknowledged(const Host *host);
+/* Opens the journal, and again whenever its store fails, but never if it ends before `acknowledged`. Does nothing
+ * unless the host is at rest. */
+void host_start(Host *host, uint64_t acknowledged);
 /* Finishes what was accepted and saves what makes the next owner's start quick. */
 void host_stop(Host *host);
 /* Stops without another word to the brokers. */

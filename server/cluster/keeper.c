@@ -163,6 +163,7 @@ static void report_hosts(Keeper *keeper, int self)
         if (journal->owner != self)
             continue;
         JournalState actual = host_state(cluster->hosts[i]);
+        keeper->draft.acknowledged[i] = MAX(keeper->draft.acknowledged[i], host_acknowledged(cluster->hosts[i]));
         if (journal->state != JOURNAL_CLOSING)
             journal->state = actual == JOURNAL_SERVING || actual == JOURNAL_FAILED ? actual : JOURNAL_OPENING;
         else if (actual == JOURNAL_UNOWNED)
@@ -195,7 +196,7 @@ static bool renew(Keeper *keeper, int self, uint64_t revision, Error *error)
     cluster->hosting.lease_ends = sent_at + LEASE;
     for (int i = 0; i < draft->journal_count; i++) {
         if (draft->journals[i].owner == self && draft->journals[i].state != JOURNAL_CLOSING)
-            host_start(cluster->hosts[i]);
+            host_start(cluster->hosts[i], draft->acknowledged[i]);
         else
             host_stop(cluster->hosts[i]);
     }

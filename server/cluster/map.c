@@ -1,6 +1,7 @@
 /* Stored as JSON:
  *
- *   {"secret", "nodes": [{"name", "instance", "url", "pin", "renewed", "leaving"}], "journals": [{"owner", "state"}]}
+ *   {"secret", "nodes": [{"name", "instance", "url", "pin", "renewed", "leaving"}],
+ *    "journals": [{"owner", "state", "acknowledged"}]}
  *
  * where an owner is a node's name, or null. */
 #include "server/cluster/map.h"
@@ -46,14 +47,19 @@ static bool read_text(const cJSON *object, const char *name, char *out, size_t s
     return text && g_strlcpy(out, text, size) < size;
 }
 
+static bool read_count(const cJSON *object, const char *name, uint64_t *count)
+{
+    double number = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(object, name));
+    bool valid = number >= 0 && number < 0x1p63;
+    *count = valid ? (uint64_t)number : 0;
+    return valid;
+}
+
 static bool read_member(const cJSON *json, Member *member)
 {
-    double renewed = cJSON_GetNumberValue(cJSON_GetObjectItemCaseSensitive(json, "renewed"));
-    if (!(renewed >= 0 && renewed < 0x1p63))
-        return false;
-    member->renewed = (uint64_t)renewed;
     member->leaving = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(json, "leaving"));
-    return read_text(json, "name", member->name, sizeof member->name) &&
+    return read_count(json, "renewed", &member->renewed) &&
+           read_text(json, "name", member->name, sizeof member->name) &&
            read_text(json, "instance", member->instance, sizeof member->instance) &&
            read_text(json, "url", member->url, sizeof member->url) &&
            read_text(json, "pin", member->pin, sizeof member->pin);
@@ -81,7 +87,9 @@ static bool read_document(const cJSON *document, Map *map)
         if (map->member_count == MAX_NODES || !read_member(item, &map->members[map->member_count++]))
             return false;
     for (const cJSON *item = journals->child; item; item = item->next)
-        if (map->journal_count == MAX_JOURNALS || !read_placement(item, map, &map->journals[map->journal_count++]))
+        if (map->journal_count == MAX_JOURNALS ||
+            !read_count(item, "acknowledged", &map->acknowledged[map->journal_count]) ||
+            !read_placement(item, map, &map->journals[map->journal_count++]))
             return false;
     return map->journal_count > 0 && read_text(document, "secret", map->secret, sizeof map->secret) && *map->secret;
 }
@@ -116,6 +124,7 @@ void map_write(const Map *map, Buffer *out)
         json_open_object(out, NULL);
         json_put_text(out, "owner", journal->owner == NOBODY ? NULL : map->members[journal->owner].name);
         json_put_text(out, "state", state_names[journal->state]);
+        json_put_count(out, "acknowledged", map->acknowledged[journal - map->journals]);
         json_close_object(out);
     }
     json_close_array(out);

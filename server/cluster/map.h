@@ -39,6 +39,7 @@ typedef struct {
     int member_count, journal_count;
     Member members[MAX_NODES]; /* oldest first */
     Placement journals[MAX_JOURNALS];
+    uint64_t acknowledged[MAX_JOURNALS]; /* each journal's last sequence, as of its owner's last renewal */
 } Map;
 
 const char *journal_state_name(JournalState state);

@@ -88,6 +88,12 @@ static size_t discard_body(const char *data, size_t size, size_t count, void *co
     return discard_header(data, size, count, context);
 }
 
+static int check_lease(void *lease_ends, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
+                       G_GNUC_UNUSED int peer_port, G_GNUC_UNUSED int local_port)
+{
+    return steady_now() < *(const _Atomic Millis *)lease_ends ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
+}
+
 static void restrict_transfer(Attempt *attempt, const WebhookOptions *options)
 {
     CURL *transfer = attempt->transfer;
@@ -96,6 +102,10 @@ static void restrict_transfer(Attempt *attempt, const WebhookOptions *options)
     curl_easy_setopt(transfer, CURLOPT_PROXY, "");
     curl_easy_setopt(transfer, CURLOPT_OPENSOCKETFUNCTION, open_socket);
     curl_easy_setopt(transfer, CURLOPT_OPENSOCKETDATA, attempt);
+    if (options->lease_ends) {
+        curl_easy_setopt(transfer, CURLOPT_PREREQFUNCTION, check_lease);
+        curl_easy_setopt(transfer, CURLOPT_PREREQDATA, options->lease_ends);
+    }
     if (options->ca_file)
         curl_easy_setopt(transfer, CURLOPT_CAINFO, options->ca_file);
     curl_easy_setopt(transfer, CURLOPT_CONNECTTIMEOUT_MS, (long)MIN(CONNECT_TIMEOUT, attempt->timeout));
@@ -152,6 +162,8 @@ static void explain_failure(const Attempt *attempt, CURLcode code, DeliveryOutco
                   "The receiver's certificate is expired, for another host, or from an unknown authority. "
                   "--webhook-ca names a private authority.",
                   size);
+    else if (code == CURLE_ABORTED_BY_CALLBACK)
+        g_strlcpy(text, "Nothing was sent, since the node held no lease.", size);
     else if (code == CURLE_WRITE_ERROR)
         g_snprintf(text, size, "The reply's headers are larger than %s.", size_text(MAX_REPLY_BYTES).text);
     else

@@ -10,6 +10,8 @@
 typedef struct {
     AddressRules addresses;
     const char *ca_file; /* certificates to trust beside the system's, or NULL */
+    /* In a cluster, nothing is sent from then on, by the steady clock: the webhook may be another node's. Or NULL. */
+    const _Atomic Millis *lease_ends;
 } WebhookOptions;
 
 typedef struct Attempt Attempt;

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from conftest import Reply, counting, eventually
 
 EVENTS_PER_BATCH = 50
-REQUEST_TIMEOUT = 4  # seconds, after which a frozen node is given up on
+REQUEST_TIMEOUT = 2  # seconds, after which a frozen node is given up on
 
 
 class Flow:

@@ -26,6 +26,14 @@ def kill_each_broker(cluster, load):
         load.await_progress()
 
 
+def freeze_each_broker(cluster, load):
+    for broker in cluster.brokers.processes.values():
+        broker.send_signal(signal.SIGSTOP)
+        load.await_progress()
+        broker.send_signal(signal.SIGCONT)
+        load.await_progress()
+
+
 def kill_a_node_and_a_broker(cluster, load):
     cluster.brokers.stop(0)
     kill_a_node(cluster, load)
@@ -101,6 +109,7 @@ def restart_nodes_in_turn(cluster, load):
 ON_REQUEST = [
     kill_a_node,
     kill_each_broker,
+    freeze_each_broker,
     freeze_an_owner,
     cut_a_node_off,
     kill_everything,

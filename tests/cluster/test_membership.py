@@ -4,10 +4,12 @@ import re
 import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from http.client import IncompleteRead
 
 import pytest
 from conftest import Reply, eventually, tidemark
-from receiver import Receiver
+from receiver import HANG, Receiver
 
 
 def owners(node):
@@ -54,27 +56,39 @@ def test_joining_and_leaving_move_few_journals_and_fail_no_request(make_cluster)
     assert {stream["events"] for stream in first.get("/v1/streams")["streams"]} == {producer.result()}
 
 
-def test_readers_do_not_hold_up_a_handover_and_webhooks_go_on(make_cluster):
+def test_readers_do_not_hold_up_a_handover(make_cluster):
     cluster = make_cluster().start(2, "--journals", 2)
     cluster.nodes[0].define(window=None, aggregates=None)
     owner = cluster.owner("/v1/queries/q")
     other = cluster.others(owner)[0]
-    receiver = Receiver()
-    try:
-        other.call("POST", "/v1/queries/q/webhooks", {"url": receiver.url, "max_batch": 1000})
-        other.post(*[{"ts": 1, "text": "x" * 10000}] * 2000)
-        stalled = [node.send("GET", "/v1/queries/q/results?limit=2000").getresponse() for node in cluster.nodes]
-        poll = other.send("GET", "/v1/queries/q/results?after=2000&wait=5m")
-        owner.stop()
+    other.post(*[{"ts": 1, "text": "x" * 10000}] * 2000)
+    stalled = [node.send("GET", "/v1/queries/q/results?limit=2000").getresponse() for node in cluster.nodes]
+    poll = other.send("GET", "/v1/queries/q/results?after=2000&wait=5m")
+    owner.stop()
+    assert other.post(2)["queries"]["q"]
+    assert Reply.read(poll).status == 200
+    for reply in stalled:
+        with reply, pytest.raises((IncompleteRead, ConnectionError)):
+            reply.read()
+
+
+def test_a_delivery_under_way_is_repeated_by_the_next_owner(make_cluster):
+    cluster = make_cluster().start(2, "--journals", 2)
+    cluster.nodes[0].define()
+    owner = cluster.owner("/v1/queries/q")
+    other = cluster.others(owner)[0]
+    with closing(Receiver(200, HANG)) as receiver:
         receiver.open()
-        other.post(2)
-        assert Reply.read(poll).status == 200
-        eventually(lambda: receiver.seqs()[-1:] == [2001])
-        assert receiver.seqs() == list(range(1, 2002))
-        for reply in stalled:
-            reply.close()
-    finally:
-        receiver.close()
+        other.call("POST", "/v1/queries/q/webhooks", {"url": receiver.url})
+        for count, times in enumerate([(1, 12), (25,)], 1):
+            other.post(*times)
+            receiver.wait_for(count)
+        owner.stop(signal.SIGKILL)
+        cluster.settle()
+        other.post(35)
+        deliveries = receiver.wait_for(4)
+        assert receiver.seqs() == [1, 2, 2, 3]
+        assert (deliveries[1].id, deliveries[1].body) == (deliveries[2].id, deliveries[2].body)
 
 
 def test_a_frozen_owner_serves_nothing_stale_when_it_wakes(make_cluster):
@@ -102,6 +116,42 @@ def test_a_journal_whose_store_fails_is_opened_again(make_cluster):
     node.request("POST", "/v1/streams/s/events", {"ts": 2}).problem(503)
     node.post(3)
     assert node.get("/v1/streams/s/events")["events"] == [{"ts": 1}, {"ts": 3}]
+
+
+@pytest.mark.long
+def test_a_journal_that_the_brokers_have_lost_is_not_begun_anew_in_silence(make_cluster):
+    cluster = make_cluster().start(1, "--journals", 1)
+    node = cluster.nodes[0]
+    node.post(1)
+    node.stop()
+    assert cluster.publish("$JS.API.STREAM.DELETE.TIDEMARK_JOURNAL_0", "")["success"]
+    node.start()
+    eventually(lambda: "the brokers have lost" in node.log())
+    node.request("POST", "/v1/streams/s/events", {}).problem(503)
+    assert node.get("/v1/cluster")["journals"][0]["state"] == "failed"
+    node.stop()
+    assert cluster.publish("$JS.API.STREAM.DELETE.TIDEMARK_CLUSTER", "")["success"]
+    node.start()
+    cluster.settle()
+    assert node.post(1)["batch"] == 1
+
+
+@pytest.mark.long
+def test_a_node_without_a_lease_sends_no_webhook(make_cluster):
+    cluster = make_cluster().start(0)
+    node = cluster.add_behind_cables("--journals", 1)
+    cluster.settle()
+    node.define()
+    with closing(Receiver(usual=(503, {"Retry-After": "6"}))) as receiver:
+        receiver.open()
+        node.call("POST", "/v1/queries/q/webhooks", {"url": receiver.url})
+        node.post(1, 12)
+        receiver.wait_for(1)
+        node.cables[0].cut()
+        eventually(lambda: "no longer serving" in node.log())
+        assert len(receiver.deliveries) == 1
+        node.cables[0].mend()
+        receiver.wait_for(2)
 
 
 def test_one_journal_may_use_all_the_state_that_the_others_leave(make_cluster):

@@ -2,7 +2,7 @@
 
 import ssl
 
-from conftest import tidemark
+from conftest import make_certificate, tidemark
 
 
 def bearer(token):
@@ -32,6 +32,18 @@ def test_tokens_and_tls_hold_between_nodes(make_cluster, certificate):
         assert cluster.secret() not in node.log() + str(node.get("/v1/cluster"))
     statuses = [node.request("GET", "/v1/queries/q", headers=genuine).status for node in cluster.nodes]
     assert sorted(statuses) == [200, 421]
+
+
+def test_nothing_is_sent_to_a_server_with_another_key_than_the_nodes(make_cluster, serve, certificate, tmp_path):
+    cert, key = certificate
+    other_cert, other_key = make_certificate(tmp_path / "other")
+    stranger = serve("--tls-cert", other_cert, "--tls-key", other_key)
+    cluster = make_cluster().start(0)
+    misled = ["--advertise", f"127.0.0.1:{stranger.port}"]
+    node = cluster.add("--journals", 1, "--tls-cert", cert, "--tls-key", key, *misled)
+    node.tls = ssl.create_default_context(cafile=cert)
+    cluster.settle()
+    assert "pinned public key" in node.request("GET", "/v1/streams").problem(503)["detail"]
 
 
 def test_brokers_with_a_password_and_tls(make_cluster, certificate):

@@ -61,6 +61,7 @@ bool stream_open(Stream *stream, natsConnection *connection, const JetStreamOpti
                        .name = g_strdup(options->stream),
                        .change_subject = g_strconcat(options->stream, ".change", NULL),
                        .listing_subject = g_strconcat(options->stream, ".listing", NULL),
+                       .acknowledged = options->acknowledged,
                        .patience = options->patience ? options->patience : DEFAULT_PATIENCE_MILLIS};
     natsStatus status = natsConnection_JetStream(&stream->jetstream, connection, &(jsOptions){.Wait = REQUEST_MILLIS});
     if (status)
@@ -92,6 +93,13 @@ natsStatus stream_last_sequence(const Stream *stream, uint64_t *sequence)
     if (status == NATS_OK)
         *sequence = info->State.LastSeq;
     return status;
+}
+
+void stream_depose_leader(const Stream *stream)
+{
+    g_autofree char *subject = g_strconcat("$JS.API.STREAM.LEADER.STEPDOWN.", stream->name, NULL);
+    g_autoptr(natsMsg) answer = NULL;
+    (void)natsConnection_Request(&answer, stream->connection, subject, NULL, 0, REQUEST_MILLIS);
 }
 
 /* A broker that is starting may not know the stream yet, which says nothing of the message. */

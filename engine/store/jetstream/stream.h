@@ -12,6 +12,7 @@ typedef struct {
     char *name;
     char *change_subject, *listing_subject;
     Millis patience;
+    _Atomic uint64_t *acknowledged; /* as in the options */
 } Stream;
 
 /* Sequences, with both ends in it. */
@@ -27,6 +28,9 @@ void stream_close(Stream *stream);
 natsStatus stream_last_sequence(const Stream *stream, uint64_t *sequence);
 natsStatus stream_get(const Stream *stream, uint64_t sequence, StoredChange *stored);
 natsStatus stream_get_last_listing(const Stream *stream, StoredChange *stored);
+
+/* Asks once for another replica to lead. */
+void stream_depose_leader(const Stream *stream);
 
 /* Returns whether it wants more. */
 typedef bool ChangeVisitor(void *context, const Change *change);

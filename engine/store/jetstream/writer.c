@@ -49,6 +49,41 @@ static Outcome offer_claims(Writer *writer, SequenceRange range)
     }
 }
 
+/* A new leader may be behind for a moment, but not for the whole of the wait. */
+static bool give_up(const Writer *writer, Outcome outcome, Error *error)
+{
+    if (writer->missing == 0)
+        return stream_report_silence(writer->stream, outcome.cause, error);
+    return error_set(error, ERROR_IO,
+                     "the brokers have lost the last %" PRIu64 " messages of the NATS stream %s, which they had "
+                     "acknowledged; look in their logs for a replica that was reset or frozen",
+                     writer->missing, writer->stream->name);
+}
+
+/* Fails if the leader's copy ends before `known`. nats-server 2.9 can elect a replica that fell behind while it was
+ * frozen and never catches up. The others still have the messages, so such a leader is made to step down. */
+static natsStatus ask_leader(Writer *writer, uint64_t known, uint64_t *last)
+{
+    natsStatus status = stream_last_sequence(writer->stream, last);
+    if (status)
+        return status;
+    int64_t now = g_get_monotonic_time();
+    writer->missing = known - MIN(*last, known);
+    if (writer->missing == 0 || writer->missing_since == 0) {
+        writer->missing_since = writer->missing ? now : 0;
+    } else if (now - writer->missing_since > G_TIME_SPAN_SECOND) {
+        stream_depose_leader(writer->stream);
+        writer->missing_since = 0;
+    }
+    return writer->missing ? NATS_ILLEGAL_STATE : NATS_OK;
+}
+
+static void note_acknowledged(const Writer *writer)
+{
+    if (writer->stream->acknowledged)
+        *writer->stream->acknowledged = writer->confirmed;
+}
+
 bool writer_open(Writer *writer, const Stream *stream, Error *error)
 {
     g_autoptr(GRand) random = g_rand_new();
@@ -58,7 +93,7 @@ bool writer_open(Writer *writer, const Stream *stream, Error *error)
     Outcome outcome = {0};
     do {
         uint64_t last;
-        natsStatus status = stream_last_sequence(stream, &last);
+        natsStatus status = ask_leader(writer, stream->acknowledged ? *stream->acknowledged : 0, &last);
         if (status) {
             g_strlcpy(outcome.cause, broker_last_words(status), sizeof outcome.cause);
             continue;
@@ -69,7 +104,7 @@ bool writer_open(Writer *writer, const Stream *stream, Error *error)
         if (outcome.code == JSStreamWrongLastSequenceErr)
             claims = MIN(4 * claims, MOST_CLAIMS);
     } while (!outcome.succeeded && patience_wait(&patience));
-    return outcome.succeeded || stream_report_silence(stream, outcome.cause, error);
+    return outcome.succeeded || give_up(writer, outcome, error);
 }
 
 static Unconfirmed *unconfirmed(Writer *writer, uint64_t sequence)
@@ -117,8 +152,7 @@ static Outcome await_answer(Writer *writer)
 static natsStatus resolve(Writer *writer)
 {
     uint64_t last;
-    natsStatus status = stream_last_sequence(writer->stream, &last);
-    writer->missing = status == NATS_OK && last < writer->confirmed ? writer->confirmed - last : 0;
+    natsStatus status = ask_leader(writer, writer->confirmed, &last);
     while (status == NATS_OK && writer->confirmed < MIN(last, writer->sent)) {
         StoredChange found = {0};
         status = stream_get(writer->stream, writer->confirmed + 1, &found);
@@ -139,18 +173,6 @@ static natsStatus resolve(Writer *writer)
     return NATS_OK;
 }
 
-/* A new leader may be behind for a moment, but not for the whole of the wait. */
-static void give_up(Writer *writer, Outcome outcome)
-{
-    if (writer->missing == 0)
-        stream_report_silence(writer->stream, outcome.cause, &writer->failure);
-    else
-        error_set(&writer->failure, ERROR_IO,
-                  "the brokers have lost the last %" PRIu64 " messages of the NATS stream %s, which they had "
-                  "acknowledged; look in their logs for a replica that was reset",
-                  writer->missing, writer->stream->name);
-}
-
 static bool confirm_through(Writer *writer, uint64_t sequence, Error *error)
 {
     Patience patience = patience_start(writer->stream->connection, writer->stream->patience);
@@ -158,11 +180,12 @@ static bool confirm_through(Writer *writer, uint64_t sequence, Error *error)
         Outcome outcome = await_answer(writer);
         while (!outcome.succeeded && writer->failure.kind == ERROR_NONE) {
             if (!patience_wait(&patience))
-                give_up(writer, outcome);
+                give_up(writer, outcome, &writer->failure);
             else if (resolve(writer) == NATS_OK)
                 break;
         }
     }
+    note_acknowledged(writer);
     if (writer->failure.kind == ERROR_NONE)
         return true;
     *error = writer->failure;

@@ -32,6 +32,7 @@ typedef struct {
     uint64_t owner;           /* drawn at random */
     uint64_t confirmed, sent; /* sequences */
     uint64_t missing;         /* confirmed messages that the leader lacked when last asked */
+    int64_t missing_since;    /* on the steady clock, or 0 */
     Unconfirmed unconfirmed[WRITES_IN_FLIGHT];
     Error failure; /* once set, nothing more is sent */
 } Writer;
