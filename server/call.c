@@ -214,13 +214,21 @@ static enum MHD_Result send_reply(Call *call)
     return queued;
 }
 
+/* The body of a GET means nothing, and a reader that waits would hold on to it, and to its budget, without end. */
+static void dispatch(Exchange *exchange)
+{
+    if (strcmp(exchange->route->method, "GET") == 0)
+        buffer_free(&exchange->request.body);
+    exchange->service->dispatch(exchange);
+}
+
 static enum MHD_Result answer(Call *call)
 {
     Exchange *exchange = &call->visit.exchange;
     if (call->phase == CALL_ANSWERING)
         return carry_on(call) ? send_reply(call) : MHD_YES;
     if (call->phase == CALL_RECEIVING)
-        exchange->service->dispatch(exchange);
+        dispatch(exchange);
     call->phase = CALL_ANSWERING;
     worker_count_owed(call->visit.worker, +1);
     if (!exchange->request.body.data)

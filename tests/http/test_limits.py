@@ -65,6 +65,15 @@ def test_an_abandoned_upload_frees_its_budget_at_once(serve):
     assert eventually(lambda: server.request("POST", EVENTS, b" " * (1 << 20)).status == 200, patience=10)
 
 
+def test_a_waiting_reader_holds_no_upload_budget(serve):
+    server = serve("--max-body", "256KiB", "--max-uploads", "256KiB")
+    server.define()
+    body = b"{}".ljust(200 << 10)
+    with server.send("GET", "/v1/queries/q/results", body, {"Accept": "text/event-stream"}).getresponse() as events:
+        assert events.readline() == b": connected\n"
+        assert server.call("POST", EVENTS, body)["accepted"] == 1
+
+
 def test_a_stalled_upload_is_dropped_but_a_long_poll_is_not(serve):
     server = serve("--client-timeout", "1s", "--max-body", "1MiB", "--max-uploads", "1MiB")
     server.define()
