@@ -26,6 +26,7 @@ const FILES = {
   "members.gz": Buffer.concat(
     [lines(EVENTS.slice(0, 5000)), "", lines(EVENTS.slice(5000))].map((part) => gzipSync(part)),
   ),
+  "joined.json": `\ufeff${JSON.stringify(EVENTS.slice(0, 5000))}\ufeff${lines(EVENTS.slice(5000))}`,
   "stored.gz": gzipSync(lines(EVENTS), { level: 0 }),
   "lines.zst": execFileSync("zstd", ["-c"], { input: lines(EVENTS) }),
 };
@@ -113,7 +114,7 @@ test("the cutter ends batches between events, wherever the pieces end", () => {
 });
 
 test("the cutter refuses what is not events", () => {
-  for (const text of ["[{}", "[{},]", "[{}{}]", "{},{}", "[1]", "{}]", '{"a": "b\n"}', '{"a": {}', "[{}] {}"]) {
+  for (const text of ["[{}", "[{},]", "[{}{}]", "{},{}", "[1]", "{}]", '{"a": "b\n"}', '{"a": {}', "[{}],{}"]) {
     assert.throws(() => cut(text, 3, 1), /^Error: Line 1: /, text);
   }
 });

@@ -7,22 +7,21 @@ const LARGEST_EVENT = 64 << 20;
 
 /** For each place between events, what may come and where it leads. @type {Record<string, Record<string, string>>} */
 const MOVES = {
-  start: { "{": "objects", "[": "opened" },
-  objects: { "{": "objects" },
-  opened: { "{": "item", "]": "closed" },
-  item: { ",": "comma", "]": "closed" },
+  outside: { "{": "outside", "[": "opened" },
+  opened: { "{": "item", "]": "outside" },
+  item: { ",": "comma", "]": "outside" },
   comma: { "{": "item" },
-  closed: { "[": "opened" },
 };
 
 /** @typedef {{body: Uint8Array<ArrayBuffer>, firstLine: number}} Batch */
 
 export class Cutter {
-  #place = "start";
+  #place = "outside";
   #depth = 0;
   #inString = false;
   #escaped = false;
-  #scanned = 0;
+  /** How much of a byte-order mark has been read. Files that were joined end to end each bring their own. */
+  #marked = 0;
   #line = 1;
   #firstLine = 1;
   /** @type {Uint8Array<ArrayBuffer>[]} */
@@ -39,10 +38,13 @@ export class Cutter {
     return new Error(`Line ${this.#line}: ${complaint}`);
   }
 
-  /** @param {number} byte @param {number} offset in the file @returns {number} the byte to send in its place */
-  #between(byte, offset) {
+  /** @param {number} byte @returns {number} the byte to send in its place */
+  #between(byte) {
     if (byte === SPACE || byte === NEWLINE || byte === RETURN || byte === TAB) return byte;
-    if (byte === BYTE_ORDER_MARK[offset]) return SPACE;
+    if (this.#place === "outside" && byte === BYTE_ORDER_MARK[this.#marked]) {
+      this.#marked = (this.#marked + 1) % BYTE_ORDER_MARK.length;
+      return SPACE;
+    }
     const moves = MOVES[this.#place];
     const next = moves[String.fromCharCode(byte)];
     if (!next)
@@ -91,7 +93,7 @@ export class Cutter {
     let start = 0;
     for (let at = 0; at < bytes.length; at++) {
       const byte = bytes[at];
-      if (this.#depth === 0) bytes[at] = this.#between(byte, this.#scanned + at);
+      if (this.#depth === 0) bytes[at] = this.#between(byte);
       else this.#within(byte);
       if (byte === NEWLINE) this.#line++;
       if (this.#depth === 0 && this.#pendingBytes + at + 1 - start >= this.batchBytes) {
@@ -101,7 +103,6 @@ export class Cutter {
       }
     }
     this.#keep(bytes.subarray(start));
-    this.#scanned += bytes.length;
     if (this.#pendingBytes > LARGEST_EVENT)
       throw this.#fault("an event has gone on for over 64 MiB. Is a closing brace missing?");
     return batches;
@@ -110,8 +111,7 @@ export class Cutter {
   /** @returns {Batch} the rest */
   finish() {
     if (this.#depth > 0) throw this.#fault("the file ends within an event.");
-    if (!["start", "objects", "closed"].includes(this.#place))
-      throw this.#fault("the file ends before its array is closed with ].");
+    if (this.#place !== "outside") throw this.#fault("the file ends before its array is closed with ].");
     return this.#take();
   }
 }
