@@ -76,17 +76,15 @@ $(BUILD)/obj/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
-$(call objects,api/openapi.c): api/openapi.json
-
 CHART_JS ?= /usr/share/javascript/chart.js/chart.min.js
-WEB_FILES := web/index.html $(sort $(wildcard web/*/*)) $(CHART_JS)
+EMBEDDED_FILES := api/openapi.json web/index.html $(sort $(wildcard web/*/*)) $(CHART_JS)
 
 # The folders are listed so that removing a file counts as a change.
-$(BUILD)/web_files.c: scripts/embed $(WEB_FILES) $(wildcard web/*/.)
+$(BUILD)/embedded_files.c: scripts/embed $(EMBEDDED_FILES) $(wildcard web/*/.)
 	@mkdir -p $(@D)
-	@scripts/embed $(WEB_FILES) >$@.new && mv $@.new $@
+	@scripts/embed $(EMBEDDED_FILES) >$@.new && mv $@.new $@
 
-$(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES) $(BUILD)/web_files.c)
+$(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES) $(BUILD)/embedded_files.c)
 	@rm -f $@
 	$(AR) rcsT $@ $^
 

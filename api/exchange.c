@@ -6,11 +6,6 @@
 #include <glib.h>
 #include <stdarg.h>
 
-Millis steady_now(void)
-{
-    return g_get_monotonic_time() / 1000;
-}
-
 void exchange_free(Exchange *exchange)
 {
     if (exchange->escort.end)

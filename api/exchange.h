@@ -10,6 +10,7 @@
  * The transport keeps an exchange alive until its wait is over, even if the client has left. */
 #pragma once
 
+#include "api/clock.h"
 #include "engine/runtime/runtime.h"
 
 typedef struct Cluster Cluster;
@@ -99,9 +100,6 @@ struct Exchange {
     void *state;  /* the handler's own, in `memory` */
     Arena memory; /* lasts until the reply has been sent */
 };
-
-/* A clock that never jumps, for timeouts. */
-Millis steady_now(void);
 
 void exchange_free(Exchange *exchange);
 

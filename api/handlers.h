@@ -8,9 +8,10 @@ enum {
     MAX_PAGE_LIMIT = 100000
 };
 
-/* dashboard.c */
+/* embedded.c */
 void get_dashboard(Exchange *exchange);
 void get_dashboard_file(Exchange *exchange);
+void get_openapi(Exchange *exchange);
 
 /* health.c */
 void get_health(Exchange *exchange);
@@ -19,9 +20,6 @@ void get_cluster(Exchange *exchange);
 
 /* metrics.c */
 void get_metrics(Exchange *exchange);
-
-/* openapi.c */
-void get_openapi(Exchange *exchange);
 
 /* queries.c */
 /* What a POST or a PUT would define. */

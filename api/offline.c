@@ -1,5 +1,6 @@
 #include "api/offline.h"
 
+#include "api/clock.h"
 #include "api/definition.h"
 
 #include <glib.h>
@@ -53,8 +54,8 @@ static void drop_events(void *context, Buffer *events, uint64_t next_number, Mil
 
 static Stamp read_clock(Offline *offline)
 {
-    offline->now.wall = MAX(offline->now.wall, g_get_real_time() / 1000);
-    offline->now.service = g_get_monotonic_time() / 1000;
+    offline->now.wall = MAX(offline->now.wall, wall_now());
+    offline->now.service = steady_now();
     return offline->now;
 }
 

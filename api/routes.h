@@ -1,8 +1,8 @@
 /* The table of endpoints, and the way from a request to its handler.
  *
  * A transport calls route_find, judges the route's `right`, passes each URL parameter to route_take_parameter, calls
- * route_check_encoding, reads a body of up to route_body_limit bytes, and calls route_dispatch. Those that return false
- * have filled in the reply. */
+ * route_check_encoding, reads a body of up to route_body_limit bytes, and calls the service's `dispatch`. Those that
+ * return false have filled in the reply. */
 #pragma once
 
 #include "api/exchange.h"

@@ -1,4 +1,4 @@
-/* The endpoints under /v1/queries/{query}/webhooks. */
+/* Creating, showing, changing and testing webhooks. */
 #include "api/handlers.h"
 #include "api/json_out.h"
 #include "api/json_read.h"

@@ -1,6 +1,6 @@
 #include "server/log.h"
 
-#include "engine/base/time.h"
+#include "api/clock.h"
 
 #include <glib.h>
 #include <stdarg.h>
@@ -28,7 +28,7 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *level, 
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     g_autoptr(GString) line = g_string_new("tidemark: ");
     if (level)
-        g_string_printf(line, "%s %s ", time_text(g_get_real_time() / 1000).text, level);
+        g_string_printf(line, "%s %s ", time_text(wall_now()).text, level);
     append_escaped(line, message);
     g_string_append_c(line, '\n');
     fputs(line->str, stderr);

@@ -6,6 +6,7 @@
 #include "server/log.h"
 #include "server/serve.h"
 
+#include <curl/curl.h>
 #include <glib.h>
 
 typedef struct {
@@ -54,6 +55,15 @@ static bool check_operands(const Command *command, TextList operands, Error *err
                      operands.items[command->most_operands]);
 }
 
+/* libcurl is set up before any thread starts, and once for all its users. */
+static int run_with_libraries(const Command *command, const Options *options)
+{
+    curl_global_init(CURL_GLOBAL_DEFAULT);
+    int status = command->run(options);
+    curl_global_cleanup();
+    return status;
+}
+
 static int run_command(const Command *command, int count, char **arguments)
 {
     Options options;
@@ -61,7 +71,7 @@ static int run_command(const Command *command, int count, char **arguments)
     int status = EXIT_USAGE;
     if (options_parse(command->id, count, arguments, &options, &error) &&
         (options.help || check_operands(command, options.operands, &error)))
-        status = options.help ? print_help(command) : command->run(&options);
+        status = options.help ? print_help(command) : run_with_libraries(command, &options);
     else
         complain("%s", error.detail);
     options_free(&options);

@@ -1,5 +1,6 @@
 #include "server/files/batch_reader.h"
 
+#include "api/clock.h"
 #include "engine/base/size.h"
 
 #include <glib.h>
@@ -90,14 +91,14 @@ ReadResult batch_reader_next(BatchReader *reader, Millis patience, Error *error)
 {
     reader->line += count_lines(reader->batch.data, reader->batch.length);
     reader->batch.length = 0;
-    Millis now = g_get_monotonic_time() / 1000, deadline = now + MIN(patience, HOUR);
+    Millis now = steady_now(), deadline = now + MIN(patience, HOUR);
     bool live = input_file_is_live(reader->file);
     while (!input_file_has_ended(reader->file)) {
         if (!read_more(reader, MAX(deadline - now, 0), error)) {
             batch_reader_locate(reader, error);
             return READ_FAILED;
         }
-        now = g_get_monotonic_time() / 1000;
+        now = steady_now();
         if (reader->cutter.complete > 0)
             deadline = MIN(deadline, now + LINGER);
         if ((reader->cutter.complete > 0 && reader->text.length >= reader->batch_size) || (live && now >= deadline))

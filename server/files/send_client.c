@@ -1,5 +1,6 @@
 #include "server/files/send_client.h"
 
+#include "api/clock.h"
 #include "engine/base/name.h"
 #include "engine/base/size.h"
 #include "server/address.h"
@@ -35,6 +36,14 @@ static size_t keep_reply(const char *data, size_t size, size_t count, void *cont
     return reply->length <= MAX_REPLY_BYTES ? size * count : CURL_WRITEFUNC_ERROR;
 }
 
+/* GLib takes the brackets off an IPv6 address. */
+static bool names_this_machine(GUri *uri)
+{
+    const char *host = g_uri_get_host(uri);
+    g_autofree char *as_written = strchr(host, ':') ? g_strconcat("[", host, "]", NULL) : g_strdup(host);
+    return host_is_loopback(as_written);
+}
+
 static bool set_url(SendClient *client, const char *stream, Error *error)
 {
     const char *given = client->options->url;
@@ -47,7 +56,7 @@ static bool set_url(SendClient *client, const char *stream, Error *error)
         base[--length] = '\0';
     client->url = g_strconcat(base, "/v1/streams/", stream, "/events?source=", client->options->source, NULL);
     client->shown = g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO);
-    if (host_is_loopback(g_uri_get_host(uri)))
+    if (names_this_machine(uri))
         curl_easy_setopt(client->transfer, CURLOPT_PROXY, "");
     return true;
 }
@@ -63,7 +72,6 @@ static bool set_token(SendClient *client, Error *error)
 
 SendClient *send_client_new(const Options *options, const char *stream, Error *error)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     SendClient *client = g_new(SendClient, 1);
     *client = (SendClient){.options = options, .transfer = curl_easy_init()};
     if (!name_check("stream", stream, error) || !name_check("source", options->source, error) ||
@@ -85,7 +93,6 @@ SendClient *send_client_new(const Options *options, const char *stream, Error *e
 void send_client_free(SendClient *client)
 {
     curl_easy_cleanup(client->transfer);
-    curl_global_cleanup();
     buffer_free(&client->reply);
     g_free(client->url);
     g_free(client->shown);
@@ -141,7 +148,7 @@ static cJSON *try_patiently(SendClient *client, Error *error)
 {
     Millis waited = 0;
     for (Millis pause = FIRST_PAUSE;; pause = MIN(2 * pause, LONGEST_PAUSE)) {
-        gint64 began = g_get_monotonic_time();
+        Millis began = steady_now();
         cJSON *receipt = try_once(client, error);
         Millis patience =
             client->reached ? client->options->retry_for : MIN(client->options->retry_for, PATIENCE_AT_FIRST);
@@ -153,7 +160,7 @@ static cJSON *try_patiently(SendClient *client, Error *error)
         curl_easy_getinfo(client->transfer, CURLINFO_RETRY_AFTER, &seconds);
         Millis asked = CLAMP(seconds, 0, DAY / SECOND) * SECOND;
         g_usleep((gulong)MIN(MAX(pause, asked), patience - waited) * 1000);
-        waited += (g_get_monotonic_time() - began) / 1000;
+        waited += steady_now() - began;
     }
 }
 

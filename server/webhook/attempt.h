@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/webhook_sender.h"
-#include "server/webhook/address.h"
+#include "server/webhook/address_rules.h"
 #include "server/webhook/message.h"
 
 #include <curl/curl.h>

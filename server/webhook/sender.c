@@ -351,7 +351,7 @@ static WebhookView view_of(const Webhook *webhook, Arena *arena)
         .skipped = webhook->durable.skipped,
         .attempts = webhook->failures,
         .last_error = webhook->last_error ? arena_copy(arena, bytes_of(webhook->last_error)) : NULL,
-        .next_attempt = webhook->rest_until ? g_get_real_time() / 1000 + webhook->rest_until - steady_now() : TIME_NONE,
+        .next_attempt = webhook->rest_until ? wall_now() + webhook->rest_until - steady_now() : TIME_NONE,
     };
     buffer_free(&settings);
     FeedPage page;
@@ -403,7 +403,6 @@ bool webhook_options_init(WebhookOptions *options, const Options *given, bool li
 
 WebhookSender *webhook_sender_start(Runtime *runtime, const WebhookOptions *options, Error *error)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     WebhookSender *sender = g_new(WebhookSender, 1);
     *sender = (WebhookSender){
         .courier = {runtime, *options, curl_multi_init(), .ready_lock = PTHREAD_MUTEX_INITIALIZER},
@@ -438,7 +437,6 @@ void webhook_sender_free(WebhookSender *sender)
 {
     webhook_sender_stop(sender);
     curl_multi_cleanup(sender->courier.multi);
-    curl_global_cleanup();
     g_tree_unref(sender->webhooks);
     g_free(sender);
 }

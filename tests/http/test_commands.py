@@ -5,11 +5,13 @@ import json
 import os
 import pty
 import select
+import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import pytest
 from conftest import BINARY, PATIENCE, counting, environment, eventually, tidemark
+from receiver import Receiver
 
 # Out of order, and full of what looks like the end of an event.
 EVENTS = [{"ts": i * 37 % 100, "note": '}\n{ "],[" \\ é\\', "deep": [{"a": {}}, {"b": [i]}]} for i in range(100)]
@@ -271,6 +273,20 @@ def test_send_needs_the_token_and_a_server(serve, write):
     absent = send(server, events, "--retry-for", "1s")
     assert absent.returncode == 4
     assert f"cannot reach {server.url}" in absent.stderr
+
+
+@pytest.mark.parametrize(("family", "host"), [(socket.AF_INET, "127.0.0.1"), (socket.AF_INET6, "[::1]")])
+def test_send_keeps_a_local_token_from_a_proxy(write, family, host):
+    with closing(Receiver()) as proxy, socket.socket(family) as absent:
+        try:
+            absent.bind((host.strip("[]"), 0))
+        except OSError:
+            pytest.skip(f"this machine has no {host}")
+        proxy.open()
+        options = ["--url", f"http://{host}:{absent.getsockname()[1]}", "--token", "secret", "--retry-for", "1s"]
+        proxied = {"http_proxy": proxy.url, "no_proxy": "", "NO_PROXY": ""}
+        assert tidemark("send", "s", write("events", timed(1)), *options, env=proxied).returncode == 4
+        assert proxy.deliveries == []
 
 
 def test_send_draws_progress_on_a_terminal(server, write):

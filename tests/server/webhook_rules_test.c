@@ -34,18 +34,11 @@ Test(webhook_address, private_addresses_need_a_loopback_server_or_a_range)
 
 Test(webhook_address, link_local_and_metadata_addresses_need_their_own_range)
 {
-    const char *hosts[] = {"169.254.169.254",
-                           "::ffff:169.254.169.254",
-                           "64:ff9b::a9fe:a9fe",
-                           "2002:a9fe:a9fe::1",
-                           "fe80::1",
-                           "febf::1",
-                           "fd00:ec2::254",
-                           "100.100.100.200",
-                           "224.0.0.1",
-                           "255.255.255.255",
-                           "ff02::1",
-                           "2001:0:1::1"};
+    const char *hosts[] = {
+        "169.254.169.254", "::ffff:169.254.169.254", "64:ff9b::a9fe:a9fe", "2002:a9fe:a9fe::1",  "fe80::1",
+        "febf::1",         "fd00:ec2::254",          "fd20:ce::254",       "fd00:c1::a9fe:a9fe", "fd00:a9fe:a9fe::1",
+        "fd00:42::42",     "100.100.100.200",        "224.0.0.1",          "255.255.255.255",    "ff02::1",
+        "2001:0:1::1"};
     for (size_t i = 0; i < G_N_ELEMENTS(hosts); i++)
         cr_expect_not(allows(true, "0.0.0.0/0,::/0,fc00::/7", hosts[i]), "%s", hosts[i]);
     cr_expect(allows(false, "169.254.0.0/16", "169.254.7.7"));

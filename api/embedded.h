@@ -1,4 +1,4 @@
-/* The files of web/, which scripts/embed turns into this table at build time. */
+/* The dashboard and the OpenAPI document, which scripts/embed turns into this table at build time. */
 #pragma once
 
 #include <stddef.h>

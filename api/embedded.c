@@ -1,5 +1,5 @@
-/* Serving the dashboard's files from the program itself. */
-#include "api/dashboard.h"
+/* Serving the files that are part of the program. */
+#include "api/embedded.h"
 
 #include "api/handlers.h"
 
@@ -22,12 +22,18 @@ static const char *content_type_of(const char *path)
     return "application/octet-stream";
 }
 
+static const EmbeddedFile *find_file(const char *path)
+{
+    for (const EmbeddedFile *file = embedded_files; file->path; file++)
+        if (strcmp(file->path, path) == 0)
+            return file;
+    return NULL;
+}
+
 static void reply_file(Exchange *exchange, const char *path)
 {
-    const EmbeddedFile *file = embedded_files;
-    while (file->path && strcmp(file->path, path) != 0)
-        file++;
-    if (!file->path) {
+    const EmbeddedFile *file = find_file(path);
+    if (!file) {
         reply_problem(exchange, 404, "The dashboard has no file %.200s. It starts at /.", exchange->request.path);
         return;
     }
@@ -50,4 +56,10 @@ void get_dashboard_file(Exchange *exchange)
 {
     const char *const *parts = exchange->request.captures;
     reply_file(exchange, exchange_printf(exchange, "web/%s/%s", parts[0], parts[1]));
+}
+
+void get_openapi(Exchange *exchange)
+{
+    const EmbeddedFile *file = find_file("api/openapi.json");
+    buffer_append(reply_json(exchange, 200), file->data, file->length);
 }

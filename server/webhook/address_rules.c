@@ -1,4 +1,4 @@
-#include "server/webhook/address.h"
+#include "server/webhook/address_rules.h"
 
 #include <arpa/inet.h>
 #include <glib.h>
@@ -20,6 +20,10 @@ static const Guard guards[] = {
     {"169.254.0.0/16", "link-local", true},
     {"fe80::/10", "link-local", true},
     {"fd00:ec2::/32", "cloud metadata", true},
+    {"fd20:ce::254", "cloud metadata", true},
+    {"fd00:c1::a9fe:a9fe", "cloud metadata", true},
+    {"fd00:a9fe:a9fe::1", "cloud metadata", true},
+    {"fd00:42::42", "cloud metadata", true},
     {"100.100.100.200", "cloud metadata", true},
     {"168.63.129.16", "cloud metadata", true},
     {"192.0.0.0/24", "reserved", true},
