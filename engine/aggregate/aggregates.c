@@ -190,6 +190,11 @@ bool aggregates_add_output(Aggregates *aggregates, const char *text, const ExprS
     return output != NULL;
 }
 
+size_t aggregates_count(const Aggregates *aggregates)
+{
+    return aggregates->results.items->len;
+}
+
 size_t aggregates_state_size(const Aggregates *aggregates)
 {
     return (aggregates->parts_size + sizeof(uint64_t) - 1) / sizeof(uint64_t) * sizeof(uint64_t);

@@ -16,6 +16,8 @@ void aggregates_free(Aggregates *aggregates);
 /* `events` resolves the fields in the aggregates' arguments. Outputs are numbered in the order they are added. */
 bool aggregates_add_output(Aggregates *aggregates, const char *text, const ExprScope *events, Error *error);
 
+/* How many different calls of aggregates the outputs hold. */
+size_t aggregates_count(const Aggregates *aggregates);
 size_t aggregates_state_size(const Aggregates *aggregates);
 /* Whether a state stays small however many events enter it, so that partial merges are worth keeping. */
 bool aggregates_are_bounded(const Aggregates *aggregates);

@@ -59,6 +59,7 @@ struct Plan {
 
     Zone *zone, *join_zone;
     WindowRules rules;
+    size_t window_bytes; /* about what a key takes in a window that it has just opened */
     Grid join_grid;
     ResultLayout layout;
     bool *key_goes_into; /* false where the event written `into` a stream has that name already */

@@ -4,7 +4,7 @@
 #include <math.h>
 
 enum {
-    ADDITIONS_PER_WEIGHING = 1 << 16
+    BYTES_PER_WEIGHING = 4 << 20
 };
 
 static void keep_matching(Step *step, const Rows *rows)
@@ -127,8 +127,8 @@ static void row_is_late(void *step, uint32_t row)
 static bool has_room(void *context, uint64_t additions)
 {
     Step *step = context;
-    step->unweighed += additions;
-    if (step->unweighed < ADDITIONS_PER_WEIGHING || !step->outlet.output->state_ceiling || step->outlet.muted)
+    step->unweighed += additions * step->plan->window_bytes;
+    if (step->unweighed < BYTES_PER_WEIGHING || !step->outlet.output->state_ceiling || step->outlet.muted)
         return !step->outlet.muted;
     step->unweighed = 0;
     const Query *query = step->query;

@@ -4,7 +4,9 @@
 #include <glib.h>
 
 enum {
-    MAX_LIST_ITEMS = 1000 /* keeps one run's columns, and the comparisons of names here, small */
+    MAX_LIST_ITEMS = 1000, /* keeps one run's columns, and the comparisons of names here, small */
+    MAX_AGGREGATES = 2000, /* likewise, since one output can hold many */
+    WINDOW_OVERHEAD_BYTES = 64
 };
 
 #define plan_array(plan, Type, count) \
@@ -199,9 +201,13 @@ static bool point_at_output(const Plan *plan, const char *name, Error *error)
 static bool compile_output(Plan *plan, size_t index, const char *text, Error *error)
 {
     ExprScope scope = plan_event_scope(plan);
-    if (plan->aggregates)
-        return aggregates_add_output(plan->aggregates, text, &scope, error);
-    return compile_optional(text, scope, &plan->select.items[index], "", error);
+    if (!plan->aggregates)
+        return compile_optional(text, scope, &plan->select.items[index], "", error);
+    if (!aggregates_add_output(plan->aggregates, text, &scope, error))
+        return false;
+    return aggregates_count(plan->aggregates) <= MAX_AGGREGATES ||
+           error_set(error, ERROR_INVALID, "A query can compute at most %d different aggregates. Split it.",
+                     MAX_AGGREGATES);
 }
 
 static bool compile_outputs(Plan *plan, Error *error)
@@ -240,6 +246,7 @@ static bool compile_window(Plan *plan, Error *error)
                                 .trigger_when = plan->when != NULL,
                                 .purge = spec->trigger.purge,
                                 .final_only = spec->emit == EMIT_FINAL};
+    plan->window_bytes = aggregates_state_size(plan->aggregates) + WINDOW_OVERHEAD_BYTES;
     return window_rules_check(&plan->rules, error);
 }
 

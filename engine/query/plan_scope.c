@@ -4,7 +4,20 @@
 
 #include <glib.h>
 
+enum {
+    MAX_FIELDS = 2000 /* each is a column of every batch, however few events have it */
+};
+
 static const char *const SIDE_NAMES[SIDE_COUNT] = {"left", "right"};
+
+static int add_field(FieldSet *fields, Bytes path, Error *error)
+{
+    int slot = field_set_add(fields, path, error);
+    if (slot < MAX_FIELDS)
+        return slot;
+    error_set(error, ERROR_INVALID, "A query can read at most %d different fields. Split it.", MAX_FIELDS);
+    return -1;
+}
 
 /* Takes "left" or "right", and the dot after it, off the front of a path. SIDE_COUNT if it starts with neither. */
 static Side take_side(Bytes *path)
@@ -51,13 +64,13 @@ static int find_pair_column(void *context, Bytes path, Error *error)
         return refuse_sideless(path, error);
     if (path.length == 0)
         return plan_carry(plan, side, WHOLE_EVENT);
-    int slot = field_set_add(plan->sides[side].fields, path, error);
+    int slot = add_field(plan->sides[side].fields, path, error);
     return slot < 0 ? -1 : plan_carry(plan, side, slot);
 }
 
 static int find_field(void *fields, Bytes path, Error *error)
 {
-    return field_set_add(fields, path, error);
+    return add_field(fields, path, error);
 }
 
 static ExprScope side_scope(Plan *plan, Side side)
@@ -142,7 +155,7 @@ static int find_half_column(void *context, Bytes path, Error *error)
         return -1;
     }
     half->side = side;
-    return field_set_add(half->plan->sides[side].fields, path, error);
+    return add_field(half->plan->sides[side].fields, path, error);
 }
 
 static bool compile_half(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], Error *error)
@@ -183,7 +196,7 @@ static int find_shared_column(void *fields, Bytes path, Error *error)
 {
     Bytes rest = path;
     if (take_side(&rest) == SIDE_COUNT || rest.length == 0)
-        return field_set_add(fields, path, error);
+        return add_field(fields, path, error);
     refuse_join_term(error);
     return -1;
 }
@@ -224,7 +237,7 @@ static int find_dedupe_column(void *context, Bytes path, Error *error)
         return -1;
     }
     term->names[side] = true;
-    return side == term->side || side == SIDE_COUNT ? field_set_add(term->fields, field, error) : 0;
+    return side == term->side || side == SIDE_COUNT ? add_field(term->fields, field, error) : 0;
 }
 
 bool plan_compile_dedupe_term(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], Error *error)

@@ -88,7 +88,7 @@ typedef struct {
     Run run;
     Pairs pairs;
     Lane *lane;         /* the one that takes events */
-    uint64_t unweighed; /* additions to windows since the state was last compared with its ceiling */
+    uint64_t unweighed; /* bytes that windows may have gained since the state was last compared with its ceiling */
 } Step;
 
 static inline Millis query_clock(const Query *query, Stamp stamp)

@@ -74,3 +74,39 @@ Test(plan, results_are_named_by_path_or_in_backticks)
     send_events("{'user': {'id': 1}, 'v': 2} {'user': {'id': 2}, 'v': 2}");
     expect_results("1=2");
 }
+
+/* Joins `count` terms, numbered from 0, by plus signs. */
+static char *sum_of_terms(const char *before, const char *after, int count)
+{
+    GString *sum = g_string_new("0");
+    for (int i = 0; i < count; i++)
+        g_string_append_printf(sum, "+%s%d%s", before, i, after);
+    return g_string_free(sum, false);
+}
+
+Test(plan, the_width_of_a_query_is_limited)
+{
+    Error error;
+    for (int count = 2000; count <= 2001; count++) {
+        g_autofree char *fields = sum_of_terms("f", "", count), *calls = sum_of_terms("sum(v+", ")", count);
+        g_autofree char *reads = g_strdup_printf("'time': 'processing', 'where': '%s > f0'", fields);
+        g_autofree char *computes = g_strdup_printf(ORDERED TUMBLING "'aggregates': {'n': '%s'}", calls);
+        cr_expect_str_eq(refusal(reads, &error), count == 2000 ? "accepted" : "/where");
+        cr_expect_str_eq(refusal(computes, &error), count == 2000 ? "accepted" : "/aggregates/n");
+    }
+    expect_part(error.detail, "at most 2000 different aggregates", __LINE__);
+}
+
+Test(plan, large_windows_reach_the_ceiling_within_a_batch_of_few_events)
+{
+    g_autofree char *calls = sum_of_terms("sum(v+", ")", 300);
+    g_autofree char *members = g_strdup_printf(ORDERED BY_K TUMBLING "'aggregates': {'n': '%s'}", calls);
+    g_autoptr(GString) events = g_string_new("");
+    for (int key = 0; key < 10000; key++)
+        g_string_append_printf(events, "{\"k\": %d, \"ts\": 1}", key);
+    begin(members);
+    story->output.state_ceiling = 1 << 20;
+    driver_send(story, events->str);
+    cr_expect_gt(story->outcome.outgrown_at, story->output.state_ceiling);
+    cr_expect_lt(driver_status(story).open_windows, 5000);
+}
