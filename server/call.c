@@ -205,6 +205,10 @@ static enum MHD_Result send_reply(Call *call)
                     : MHD_create_response_from_buffer(reply->body.length, reply->body.data, MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
+    /* libmicrohttpd ends a chunked reply with an empty chunk even for HEAD, where it would be taken for the start of
+     * the next reply. This flag makes it close the connection instead. */
+    if (reply->more && strcmp(exchange->request.method, "HEAD") == 0)
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     access_add_cors_headers(call->site->access, exchange);
     for (size_t i = 0; i < reply->header_count; i++)
         MHD_add_response_header(response, reply->headers[i].name, reply->headers[i].value);

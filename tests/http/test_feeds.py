@@ -156,3 +156,13 @@ def test_a_reader_that_stalls_holds_nobody_up_and_misses_nothing(echo):
         echo.post(*[{"pad": "x" * 1000}] * 1000)
     ids = [line for line in Reply.read(stalled).body.splitlines() if line.startswith(b"id: ")]
     assert ids == [b"id: %d" % seq for seq in range(1, 12001)]
+
+
+def test_head_of_a_streamed_reply_has_nothing_after_its_headers(server):
+    server.define()
+    with server.socket() as client, client.makefile("rb") as reply:
+        client.sendall(b"HEAD /v1/queries/q/results HTTP/1.1\r\nHost: localhost\r\nAccept: text/event-stream\r\n\r\n")
+        assert reply.readline().startswith(b"HTTP/1.1 200 ")
+        headers = list(iter(reply.readline, b"\r\n"))
+        assert b"Content-Type: text/event-stream\r\n" in headers
+        assert reply.read(1) == b""
