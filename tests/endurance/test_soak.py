@@ -14,7 +14,7 @@ from endurance.harness import MIB, Crowd, Session, cpu_seconds, descriptors, dis
 
 MINUTES = float(os.environ.get("SOAK_MINUTES", "20"))
 RETENTION = {"age": "30s", "size": "8MiB"}
-BATCH_EVENTS, BATCH_PAUSE = 400, 0.02
+BATCH_EVENTS, BATCH_PERIOD = 400, 0.05  # a fixed rate, since the state follows the rate
 LIVE = {"time": {"field": "ts"}, "watermark": {"delay": "1s", "idle_timeout": "5s"}, "retention": RETENTION}
 BY_USER = LIVE | {"key_by": ["user"]}
 # A key's own watermark, and an alert that stands, are kept for good by design, so those two see keys that come back.
@@ -45,7 +45,7 @@ def typical(readings):
 
 def producer(server):
     """No user, source or idempotency key comes back after a while. One event in each batch is late."""
-    session, numbers = Session(server), itertools.count()
+    session, numbers, began = Session(server), itertools.count(), time.monotonic()
 
     def post():
         number, now = next(numbers), time.time_ns() // 1_000_000
@@ -54,7 +54,7 @@ def producer(server):
         body = "".join(lines) + f'{{"ts":{now - 600_000},"user":"late"}}'
         path = f"/v1/streams/s/events?source=host{number // 500}"
         assert session.request("POST", path, body, {"Idempotency-Key": f"k{number}"}).status == 200
-        time.sleep(BATCH_PAUSE)
+        time.sleep(max(0, began + number * BATCH_PERIOD - time.monotonic()))
 
     return post
 
