@@ -1,6 +1,8 @@
 /* Turns records into a query's inputs, and its outputs into records. */
 #include "engine/runtime/core.h"
 
+#include <inttypes.h>
+
 typedef struct {
     Runtime *runtime;
     Runner *runner;
@@ -64,15 +66,22 @@ static void record_into(void *context, Buffer *events, uint64_t next_number, Mil
     append_to_target(cause, &head, events);
 }
 
-/* Each sender stays a source of its own downstream, so that a quick one does not make a slow one late. */
+/* Each sender stays a source of its own downstream, so that a quick one does not make a slow one late. A name that is
+ * too long ends in a hash, since senders' names often differ only at their ends. */
+static void name_relayed_source(char name[NAME_SIZE], const char *query, const char *sender)
+{
+    char whole[2 * NAME_SIZE];
+    bool is_named = sender && strcmp(sender, "default") != 0;
+    g_snprintf(whole, sizeof whole, "%s%s%s", query, is_named ? ":" : "", is_named ? sender : "");
+    const size_t hash_size = sizeof "-0123456789abcdef";
+    if (g_strlcpy(name, whole, NAME_SIZE) >= NAME_SIZE)
+        g_snprintf(name + NAME_SIZE - hash_size, hash_size, "-%016" PRIx64, record_hash(bytes_of(whole)));
+}
+
 static void relay_piece(Cause *cause, bool hold)
 {
-    const char *query = runner_spec(cause->runner)->name, *sender = cause->input->source;
     InputHead head = {.watermark = TIME_NONE, .hold = hold, .next_number = cause->piece_end, .relayed = true};
-    if (sender && strcmp(sender, "default") != 0)
-        g_snprintf(head.source, NAME_SIZE, "%s:%s", query, sender);
-    else
-        g_strlcpy(head.source, query, NAME_SIZE);
+    name_relayed_source(head.source, runner_spec(cause->runner)->name, cause->input->source);
     append_to_target(cause, &head, &cause->piece);
 }
 

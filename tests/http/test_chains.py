@@ -46,6 +46,15 @@ def test_a_filter_keeps_senders_and_their_holds_apart(chain):
     assert [source["name"] for source in chain.status("next")["sources"]] == ["q:archive", "q:live"]
 
 
+def test_a_filter_keeps_senders_with_the_longest_names_apart(chain):
+    slow, quick = "s" * 127 + "1", "s" * 127 + "2"
+    chain.post(1, source=slow)
+    chain.post(100, source=quick)
+    chain.post(2, source=slow)
+    settle(chain)
+    assert (len(chain.status("next")["sources"]), chain.late("next")) == (2, [])
+
+
 def test_order_within_a_large_filtered_batch_makes_nothing_late(chain):
     chain.post(*[{"ts": 1000 - i, "filler": "x" * 1000} for i in range(1000)])
     chain.crash_and_restart()
