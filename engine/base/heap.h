@@ -25,6 +25,15 @@ void heap_set(Heap *heap, HeapItem item);
 void heap_remove(Heap *heap, HeapLink *link);
 void heap_free(Heap *heap);
 
+/* As heap_set, but an item that is never due leaves the heap. */
+static inline void heap_schedule(Heap *heap, HeapItem item)
+{
+    if (item.due == TIME_NEVER)
+        heap_remove(heap, item.link);
+    else
+        heap_set(heap, item);
+}
+
 /* TIME_NEVER when empty. */
 static inline Millis heap_first_due(const Heap *heap)
 {

@@ -81,25 +81,17 @@ static void count_windows(KeyLanes *lanes, KeyLane *lane)
     lanes->window_bytes += lane->bytes;
 }
 
-static void schedule(Heap *heap, HeapItem item)
-{
-    if (item.due == TIME_NEVER)
-        heap_remove(heap, item.link);
-    else
-        heap_set(heap, item);
-}
-
 /* Brings the lane's memory and timers up to date after its windows have changed. */
 static void review(KeyLanes *lanes, const Plan *plan, KeyLane *lane)
 {
     count_windows(lanes, lane);
     lanes->highest = MAX(lanes->highest, lane->lane.watermark);
     if (lanes->has_floor)
-        schedule(&lanes->due, (HeapItem){lane_next_due(&lane->lane), lane->number, &lane->due});
+        heap_schedule(&lanes->due, (HeapItem){lane_next_due(&lane->lane), lane->number, &lane->due});
     if (plan->spec.watermark.quiet_after == TIME_NEVER)
         return;
     Millis deadline = quiet_reaches(key_lane_quiet(plan, lane), lane_next_due(&lane->lane));
-    schedule(&lanes->quiet, (HeapItem){deadline, lane->number, &lane->quiet});
+    heap_schedule(&lanes->quiet, (HeapItem){deadline, lane->number, &lane->quiet});
 }
 
 void key_lane_advance(Step *step, KeyLane *lane, Millis watermark)

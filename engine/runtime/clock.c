@@ -31,3 +31,12 @@ void clock_stand_still(Clock *clock, Millis duration)
     clock_now(clock);
     clock->still_until = duration == TIME_NEVER ? TIME_NEVER : clock->steady + duration;
 }
+
+struct timespec deadline_after(clockid_t clock, Millis patience)
+{
+    const long nanos_per_milli = 1000000, nanos_per_second = 1000 * nanos_per_milli;
+    struct timespec time;
+    clock_gettime(clock, &time);
+    long nanos = time.tv_nsec + patience % SECOND * nanos_per_milli;
+    return (struct timespec){time.tv_sec + patience / SECOND + nanos / nanos_per_second, nanos % nanos_per_second};
+}

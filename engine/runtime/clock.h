@@ -3,6 +3,8 @@
 
 #include "engine/base/time.h"
 
+#include <time.h>
+
 typedef struct {
     Stamp (*read)(void *context);
     void *context;
@@ -16,6 +18,9 @@ Clock clock_start(Stamp (*read)(void *context), void *context, Stamp last);
 Stamp clock_now(Clock *clock);
 /* Stops service time for so long from now: TIME_NEVER until further notice, 0 to let it run again. */
 void clock_stand_still(Clock *clock, Millis duration);
+
+/* The time so far from now on one of the system's clocks, for timed waits. */
+struct timespec deadline_after(clockid_t clock, Millis patience);
 
 static inline Stamp stamp_later(Stamp left, Stamp right)
 {

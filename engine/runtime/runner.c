@@ -1,5 +1,7 @@
 #include "engine/runtime/runner.h"
 
+#include "engine/runtime/clock.h"
+
 #include <glib.h>
 
 Runner *runner_new(Plan *plan, Origin origin)
@@ -51,15 +53,6 @@ void runner_keep_counts(Runner *runner, const QueryStatus *status)
     runner->last_counts.source_count = 0;
     runner->last_counts.waiting_for = NULL;
     runner->last_counts.warnings = (TextList){0};
-}
-
-struct timespec deadline_after(clockid_t clock, Millis patience)
-{
-    const long nanos_per_milli = 1000000, nanos_per_second = 1000 * nanos_per_milli;
-    struct timespec time;
-    clock_gettime(clock, &time);
-    long nanos = time.tv_nsec + patience % SECOND * nanos_per_milli;
-    return (struct timespec){time.tv_sec + patience / SECOND + nanos / nanos_per_second, nanos % nanos_per_second};
 }
 
 /* A mutex is not fair: without the turnstile a worker that never rests would win `busy` back every time. */

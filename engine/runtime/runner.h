@@ -104,9 +104,6 @@ void runner_occupy(Runner *runner);
 bool runner_look_in(Runner *runner, Millis patience);
 void runner_vacate(Runner *runner);
 
-/* The time so far from now on the given clock, for timed waits. */
-struct timespec deadline_after(clockid_t clock, Millis patience);
-
 /* ---- tasks.c: under the runtime's lock ---- */
 
 /* Hands a committed input to its readers, and replies as soon as nobody needs to be waited for. */

@@ -19,10 +19,7 @@ static Stamp next_deadline(const Committer *committer)
 static bool set_timer(Heap *timers, HeapItem timer)
 {
     bool is_first = timer.due < heap_first_due(timers);
-    if (timer.due == TIME_NEVER)
-        heap_remove(timers, timer.link);
-    else
-        heap_set(timers, timer);
+    heap_schedule(timers, timer);
     return is_first;
 }
 
