@@ -1,4 +1,5 @@
 /* The journal on three brokers. */
+#include "engine/store/store.h"
 #include "tests/jetstream/brokers.h"
 #include "tests/support/ledger.h"
 #include "tests/support/memory_disk.h"
@@ -55,5 +56,35 @@ Test(cluster, commits_ride_out_the_death_of_the_leader_and_outlast_that_of_all)
     work(&ledger);
     open_journal(&ledger, connection);
     ledger_free(&ledger);
+    natsConnection_Destroy(connection);
+}
+
+Test(cluster, a_leader_that_lacks_acknowledged_messages_steps_down_and_is_not_written_to)
+{
+    brokers_start(3, "");
+    natsConnection *connection = brokers_connect();
+    _Atomic uint64_t acknowledged = 0;
+    JetStreamOptions options = {.stream = "journal", .patience = MINUTE, .acknowledged = &acknowledged};
+    Error error;
+    Store *store = jetstream_store_open(connection, &options, &error);
+    cr_assert(store && store->operations->cut(store, 0, 0, &error), "%s", error.detail);
+    store_close(store);
+    uint64_t last = acknowledged++;
+
+    natsSubscription *elections;
+    natsMsg *election = NULL;
+    cr_assert_eq(
+        natsConnection_SubscribeSync(&elections, connection, "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.journal"),
+        NATS_OK);
+    options.patience = 3 * SECOND;
+    cr_assert_null(jetstream_store_open(connection, &options, &error));
+    cr_assert(error.kind == ERROR_IO && strstr(error.detail, "lost the last 1 "), "%s", error.detail);
+    cr_assert_eq(natsSubscription_NextMsg(&election, elections, MINUTE), NATS_OK);
+    jsStreamInfo *info = brokers_stream_info(connection, "journal");
+    cr_assert_eq(info->State.LastSeq, last);
+    jsStreamInfo_Destroy(info);
+    natsMsg_Destroy(election);
+    natsConnection_Close(connection);
+    natsSubscription_Destroy(elections);
     natsConnection_Destroy(connection);
 }
