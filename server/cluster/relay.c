@@ -277,7 +277,6 @@ static void *run(void *context)
 
 Relay *relay_start(Error *error)
 {
-    curl_global_init(CURL_GLOBAL_DEFAULT);
     Relay *relay = g_new(Relay, 1);
     *relay = (Relay){.multi = curl_multi_init(),
                      .events = epoll_create1(EPOLL_CLOEXEC),
@@ -311,7 +310,6 @@ void relay_stop(Relay *relay)
     close(relay->doorbell);
     pthread_mutex_destroy(&relay->lock);
     g_free(relay);
-    curl_global_cleanup();
 }
 
 void relay_cut_off(Relay *relay, const char *instance)
