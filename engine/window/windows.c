@@ -43,6 +43,17 @@ static bool check_counts(const WindowShape *shape, Error *error)
     return error_point_at(error, "/window/slide");
 }
 
+static bool check_fill(const Grid *grid, Error *error)
+{
+    if (grid->shape->fill / grid->slide <= MAX_FILLED_WINDOWS)
+        return true;
+    error_set(
+        error, ERROR_INVALID,
+        "One event would be followed by more than %d empty windows, which is the limit. Use a fill of at most %s.",
+        MAX_FILLED_WINDOWS, duration_text(grid->slide * MAX_FILLED_WINDOWS).text);
+    return error_point_at(error, "/window/fill");
+}
+
 bool window_rules_check(const WindowRules *rules, Error *error)
 {
     if (rules->final_only && !check_final_only(rules, error))
@@ -50,7 +61,7 @@ bool window_rules_check(const WindowRules *rules, Error *error)
     if (KINDS[rules->shape.type] != &FIXED_WINDOWS)
         return check_counts(&rules->shape, error);
     Grid grid = grid_of(&rules->shape, rules->zone);
-    return grid_check(&grid, error);
+    return grid_check(&grid, error) && check_fill(&grid, error);
 }
 
 Windows *windows_new(const WindowRules *rules)

@@ -10,6 +10,7 @@
 
 enum {
     MAX_WINDOWS_PER_EVENT = 100000,
+    MAX_FILLED_WINDOWS = 1000000 /* after one event */,
     WINDOWS_PREFETCH_DEPTHS = 3
 };
 

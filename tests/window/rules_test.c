@@ -189,6 +189,8 @@ Test(rules, what_cannot_work_is_refused)
     Error error;
     cr_assert(window_rules_check(&(WindowRules){.shape = sliding(MAX_WINDOWS_PER_EVENT, 1)}, &error));
     assert_refused((WindowRules){.shape = sliding(MAX_WINDOWS_PER_EVENT + 1, 1)}, "/window/slide");
+    assert_refused((WindowRules){.shape = {.type = WINDOW_TUMBLING, .size.millis = 1, .fill = MAX_FILLED_WINDOWS + 1}},
+                   "/window/fill");
     assert_refused((WindowRules){.shape = counted(MAX_WINDOWS_PER_EVENT + 1, 1)}, "/window/slide");
     assert_refused((WindowRules){.shape = {.type = WINDOW_CUMULATING, .size.millis = 10, .slide.millis = 3}},
                    "/window/step");
