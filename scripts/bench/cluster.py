@@ -213,17 +213,19 @@ def has_no_journal(node: Service, witness: Service) -> bool:
     return not any(each["journals"] for each in witness.call("GET", "/v1/cluster")["nodes"] if each["url"] == node.url)
 
 
+FAULTS = [
+    ("a node gets SIGTERM", signal.SIGTERM, False),
+    ("a node gets SIGKILL", signal.SIGKILL, False),
+    ("a node gets SIGSTOP", signal.SIGSTOP, False),
+    ("a broker gets SIGKILL", None, True),
+    ("a node and a broker get SIGKILL", signal.SIGKILL, True),
+]
+
+
 def compare_failover(settings: Settings) -> None:
     events = generate(settings, "plain", settings.scaled(1_000_000))
     table("Until every stream takes writes again", "Fault", "Quickest", "Slowest", "Goal")
-    faults = [
-        ("a node gets SIGTERM", signal.SIGTERM, False),
-        ("a node gets SIGKILL", signal.SIGKILL, False),
-        ("a node gets SIGSTOP", signal.SIGSTOP, False),
-        ("a broker gets SIGKILL", None, True),
-        ("a node and a broker get SIGKILL", signal.SIGKILL, True),
-    ]
-    for name, node_signal, kills_broker in faults:
+    for name, node_signal, kills_broker in FAULTS:
         if settings.wants(name):
             times = [time_outage(settings, events, node_signal, kills_broker) for _ in range(settings.runs)]
             goal = "" if kills_broker else at_most(max(times), 10, " s")
@@ -233,4 +235,5 @@ def compare_failover(settings: Settings) -> None:
 def run(settings: Settings) -> None:
     if settings.wants("throughput"):
         compare_throughput(settings)
-    compare_failover(settings)
+    if any(settings.wants(name) for name, _, _ in FAULTS):
+        compare_failover(settings)
