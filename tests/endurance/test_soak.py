@@ -21,7 +21,8 @@ BY_USER = LIVE | {"key_by": ["user"]}
 BY_DEVICE = LIVE | {"key_by": ["device"]}
 TUMBLING = {"type": "tumbling", "size": "2s"}
 STANDING = {
-    "totals": BY_USER | {"window": TUMBLING, "allowed_lateness": "3s", "into": "totals"},
+    # The dead webhook keeps this feed past its age, so it must reach its size within the first quarter.
+    "totals": BY_USER | {"window": TUMBLING, "allowed_lateness": "3s", "into": "totals", "retention": {"size": "1MiB"}},
     "rollup": LIVE | {"stream": "totals", "aggregates": {"n": "sum(n)"}},
     "visits": BY_USER | {"window": {"type": "session", "gap": "2s"}, "aggregates": {"p": "median(ts)"}},
     "trend": BY_USER | {"window": {"type": "sliding", "size": "6s", "slide": "2s"}, "top": {"n": 3, "by": "n"}},
