@@ -2,8 +2,11 @@
 
 #include "engine/base/order.h"
 
+#include <sys/mman.h>
+
 enum {
     MEMORY_ALIGNMENT = 4096,
+    HUGE_PAGE = 2 << 20,
     SEGMENTS_PER_LOG = 8 /* until they reach their largest size */
 };
 
@@ -19,7 +22,10 @@ char *blocks_reserve(Blocks *blocks, size_t length)
 {
     if (length > blocks->capacity) {
         blocks_free(blocks);
-        *blocks = (Blocks){g_aligned_alloc(1, length, MEMORY_ALIGNMENT), length};
+        *blocks = (Blocks){g_aligned_alloc(1, length, length >= HUGE_PAGE ? HUGE_PAGE : MEMORY_ALIGNMENT), length};
+        /* Direct I/O pins each page and hands it to the device by itself, so one huge page saves hundreds of both. */
+        if (length >= HUGE_PAGE)
+            madvise(blocks->data, length, MADV_HUGEPAGE);
     }
     return blocks->data;
 }
