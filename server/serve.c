@@ -10,7 +10,6 @@
 #include "server/http.h"
 #include "server/log.h"
 #include "server/memory.h"
-#include "server/scheduling.h"
 #include "server/webhook/sender.h"
 
 #include <glib-unix.h>
@@ -177,7 +176,6 @@ int serve(const Options *options)
         return EXIT_USAGE;
     }
     memory_tune();
-    scheduling_tune();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a write past the limit on a file's size then fails like any other */
     g_unix_signal_add(SIGTERM, on_signal, &server);

@@ -1,5 +1,6 @@
 /* The runtime's life: opening, its threads, draining and closing. */
 #include "engine/runtime/core.h"
+#include "engine/runtime/scheduling.h"
 
 #define DEFAULT_MAX_PENDING (256 * MIB)
 #define DEFAULT_SNAPSHOT_INPUT (256 * MIB)
@@ -28,6 +29,8 @@ static void *run_worker(void *argument)
     Worker *worker = argument;
     Runtime *runtime = worker->runtime;
     pthread_setname_np(pthread_self(), worker->name);
+    if (worker->work != upkeep_work)
+        ask_for_short_slices();
     runtime_lock(runtime);
     while (!worker->stopping)
         if (!worker->work(runtime))

@@ -50,7 +50,8 @@ CASES = [
     Case("`fill`", query(window=tumbling(fill="30s"))),
     Case("`max_size`", query(window=session(max_size="30s"))),
     # The sources may drift apart, and no key waits for the slowest.
-    Case("a watermark for each key", query(watermark={"delay": "10s", "scope": "key"}), counted_or_late),
+    Case("a watermark for each key, 10s delay", query(watermark={"delay": "10s", "scope": "key"}), counted_or_late),
+    Case("a watermark for each key, 1m delay", query(watermark={"delay": "1m", "scope": "key"}), counted_or_late),
     Case("calendar days", query(window=tumbling("1d", zone="America/New_York"))),
 ]
 

@@ -1,6 +1,4 @@
-/* A batch passes from thread to thread, and each would wait out a whole time slice of whichever is parsing. Short
- * slices let a woken thread go first, without a privilege or a larger share. Linux heeds the request from 6.12 on. */
-#include "server/scheduling.h"
+#include "engine/runtime/scheduling.h"
 
 #include <sched.h>
 #include <stdint.h>
@@ -8,7 +6,7 @@
 #include <unistd.h>
 
 enum {
-    SLICE_NANOSECONDS = 300 * 1000
+    SLICE_NANOSECONDS = 100 * 1000
 };
 
 /* The kernel's sched_attr, which glibc 2.36 does not declare. */
@@ -20,7 +18,7 @@ typedef struct {
     uint64_t slice, deadline, period;
 } Attributes;
 
-void scheduling_tune(void)
+void ask_for_short_slices(void)
 {
     Attributes attributes = {0};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
