@@ -2,6 +2,7 @@
 
 #include "engine/base/size.h"
 #include "server/call.h"
+#include "server/linger.h"
 #include "server/log.h"
 
 #include <errno.h>
@@ -163,8 +164,8 @@ HttpServer *http_start(const Options *options, size_t threads, const Address *ad
     };
     server->workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free);
     if (read_pem("--tls-cert", options->tls_cert, &server->certificate, error) &&
-        read_pem("--tls-key", options->tls_key, &server->key, error) && start_workers(server, threads, error) &&
-        start_listening(server, *address, error))
+        read_pem("--tls-key", options->tls_key, &server->key, error) && linger_start(error) &&
+        start_workers(server, threads, error) && start_listening(server, *address, error))
         return server;
     http_stop(server);
     http_free(server);

@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <glib-unix.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <sys/socket.h>
 
 enum {
@@ -19,6 +18,14 @@ typedef struct {
 } Lingering;
 
 static atomic_int lingering_count;
+/* A pipe of descriptors, so that only the main thread touches its loop. It never fills, since few linger. */
+static int handover[2] = {-1, -1};
+
+static void stop_lingering(int socket)
+{
+    close(socket);
+    lingering_count--;
+}
 
 static gboolean discard(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *context)
 {
@@ -28,21 +35,33 @@ static gboolean discard(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_G
     bool still_sending = length > 0 || (length < 0 && errno == EAGAIN);
     if (still_sending && g_source_get_time(source) < g_source_get_ready_time(source))
         return G_SOURCE_CONTINUE;
-    close(socket);
-    lingering_count--;
+    stop_lingering(socket);
     return G_SOURCE_REMOVE;
 }
 
-static gboolean watch_socket(void *context)
+static gboolean watch_socket(int pipe, G_GNUC_UNUSED GIOCondition condition, G_GNUC_UNUSED void *context)
 {
     static GSourceFuncs functions = {.dispatch = discard};
+    int socket;
+    if (read(pipe, &socket, sizeof socket) != sizeof socket)
+        return G_SOURCE_CONTINUE;
     GSource *source = g_source_new(&functions, sizeof(Lingering));
-    ((Lingering *)source)->socket = GPOINTER_TO_INT(context);
-    g_source_add_unix_fd(source, GPOINTER_TO_INT(context), G_IO_IN);
+    ((Lingering *)source)->socket = socket;
+    g_source_add_unix_fd(source, socket, G_IO_IN);
     g_source_set_ready_time(source, g_get_monotonic_time() + (gint64)LINGER_SECONDS * G_USEC_PER_SEC);
     g_source_attach(source, NULL);
     g_source_unref(source);
-    return G_SOURCE_REMOVE;
+    return G_SOURCE_CONTINUE;
+}
+
+bool linger_start(Error *error)
+{
+    if (handover[0] >= 0)
+        return true;
+    if (pipe2(handover, O_NONBLOCK | O_CLOEXEC) < 0)
+        return error_set(error, ERROR_IO, "cannot start the HTTP server: %s", g_strerror(errno));
+    g_unix_fd_add(handover[0], G_IO_IN, watch_socket, NULL);
+    return true;
 }
 
 void linger_on(int socket)
@@ -51,5 +70,6 @@ void linger_on(int socket)
     if (copy < 0)
         return;
     lingering_count++;
-    g_idle_add_full(G_PRIORITY_DEFAULT, watch_socket, GINT_TO_POINTER(copy), NULL);
+    if (write(handover[1], &copy, sizeof copy) != sizeof copy)
+        stop_lingering(copy);
 }
