@@ -31,15 +31,13 @@ static bool resolve_cursor(Journal *journal, Topic topic, uint64_t after, FeedPa
 static bool visit_blocks(Journal *journal, Topic topic, const FeedRead *read, FeedPage *page, Error *error)
 {
     uint64_t last = page->next + MIN(read->limit, page->newest - page->next);
-    JournalCursor *cursor = journal_cursor_open(journal, &topic, 1, journal_seek(journal, topic, page->next + 1));
+    JournalCursor *cursor = journal_cursor_open_at(journal, topic, page->next + 1);
     error->kind = ERROR_NONE;
     for (bool wanted = true; wanted && page->next < last;) {
         const Record *record = journal_cursor_next(cursor, error);
         if (!record || record->ordinal > page->next + 1)
             break;
         uint64_t skip = page->next + 1 - record->ordinal;
-        if (skip >= record->count)
-            continue;
         FeedSpan span = {read->feed, record->body, record->ordinal, (uint32_t)skip,
                          (uint32_t)MIN(record->count - skip, last - page->next)};
         FeedOrigin origin = feed_origin_read(record->head);

@@ -56,10 +56,10 @@ static bool prepend_span(Journal *journal, Topic topic, uint64_t first, uint64_t
 {
     Tail span = {.limit = tail->limit - tail->lines.length};
     FieldSet *no_fields = field_set_new();
-    JournalCursor *cursor = journal_cursor_open(journal, &topic, 1, journal_seek(journal, topic, first));
+    JournalCursor *cursor = journal_cursor_open_at(journal, topic, first);
     error->kind = ERROR_NONE;
     for (const Record *record; (record = journal_cursor_next(cursor, error)) && record->ordinal < end;)
-        if (record->count && record->ordinal >= first && !append_batch(&span, record, no_fields, error))
+        if (record->count && !append_batch(&span, record, no_fields, error))
             break;
     journal_cursor_close(cursor);
     field_set_unref(no_fields);

@@ -8,7 +8,7 @@
 #include "engine/store/journal_state.h"
 
 enum {
-    FIRST_BATCH_PARTS = 32 /* of a full one */
+    FIRST_BATCH_PARTS = 64 /* of a full one */
 };
 
 /* One topic's place in the merge. */
@@ -23,7 +23,8 @@ struct JournalCursor {
     Journal *journal;
     Topic *topics; /* NULL for all */
     size_t topic_count;
-    Position next; /* everything before it has been returned */
+    Position next;    /* everything before it has been returned */
+    uint64_t ordinal; /* records whose ordinals all lie before it are passed over unread */
 
     Position limit;
     uint64_t removals; /* when the round began */
@@ -80,6 +81,13 @@ JournalCursor *journal_cursor_open(Journal *journal, const Topic *topics, size_t
     return cursor;
 }
 
+JournalCursor *journal_cursor_open_at(Journal *journal, Topic topic, uint64_t ordinal)
+{
+    JournalCursor *cursor = journal_cursor_open(journal, &topic, 1, journal_seek(journal, topic, ordinal));
+    cursor->ordinal = ordinal;
+    return cursor;
+}
+
 void journal_cursor_close(JournalCursor *cursor)
 {
     g_array_unref(cursor->lanes);
@@ -111,7 +119,7 @@ static bool advance_lane(JournalCursor *cursor, Lane *lane, Position from, Error
 {
     for (;;) {
         while (run_walk_next(&lane->walk, &lane->entry))
-            if (lane->entry.position >= from)
+            if (lane->entry.position >= from && lane->entry.next_ordinal > cursor->ordinal)
                 return true;
         from = MAX(from, lane->copy.run.last + 1);
         if (!copy_run_from(cursor, lane, from)) {
@@ -171,13 +179,13 @@ static bool plan_batch(JournalCursor *cursor, Error *error)
             return false;
         sift_down(cursor->lanes, 0);
     }
-    cursor->batch_size = MIN(2 * cursor->batch_size, cursor->journal->log.store->sizes.transfer);
     return true;
 }
 
 static bool fetch_batch(JournalCursor *cursor, Error *error)
 {
     Journal *journal = cursor->journal;
+    cursor->batch_size = MIN(2 * cursor->batch_size, journal->log.store->sizes.transfer);
     g_array_set_size(cursor->pieces, 0);
     pthread_mutex_lock(&journal->lock);
     size_t offset = 0;

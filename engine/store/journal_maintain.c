@@ -89,7 +89,8 @@ static bool plan(Journal *journal, bool eagerly, GArray *to_move, GArray *to_fil
             if (census_touches_chosen(&census, run)) {
                 run->closed = true;
                 g_array_append_val(to_move, name);
-            } else if (run->closed && !run->list_at && run->list_length > journal->log.store->sizes.listed_in_memory) {
+            } else if (run->closed && !run->list_at &&
+                       run_list_belongs_in_log(run, run->list_length, &journal->log.store->sizes)) {
                 g_array_append_val(to_file, name);
             }
         }

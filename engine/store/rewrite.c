@@ -56,7 +56,8 @@ static bool add_run(Rewrite *rewrite, RunName name, Error *error)
     if (rewrite->moves_frames)
         make_room_for_frames(rewrite);
     Bytes list = buffer_bytes(&rewrite->copy.list);
-    placement.files_list = rewrite->copy.run.list_at || list.length > journal->log.store->sizes.listed_in_memory;
+    placement.files_list = rewrite->copy.run.list_at ||
+                           run_list_belongs_in_log(&rewrite->copy.run, list.length, &journal->log.store->sizes);
     if (placement.files_list) {
         placement.list = rewrite->payload.length;
         placement.list_hash = record_hash(list);

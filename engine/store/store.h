@@ -24,7 +24,7 @@ typedef struct {
     uint64_t smallest_segment, largest_segment; /* segments grow with the journal */
     uint64_t verified;                          /* how much before the checkpoint is checked on opening */
     uint32_t run_records, run_bytes;            /* the most that one entry of a topic's index covers */
-    size_t listed_in_memory;                    /* the longest list of a closed run that stays out of the log */
+    size_t listed_in_memory;                    /* a list up to this long always stays out of the log */
     size_t cache;                               /* for the newest records of topics that someone follows */
 } StoreSizes;
 

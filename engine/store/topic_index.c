@@ -3,12 +3,13 @@
 enum {
     RUNS_PER_TOPIC = 8,    /* at least, once it is past the next two */
     SMALL_RUN_PARTS = 256, /* of the largest run: 4 KiB */
-    SHORT_RUN_MILLIS = 1000
+    SHORT_RUN_MILLIS = 1000,
+    BYTES_PER_LISTED_BYTE = 4096
 };
 
 RunWalk run_walk(const Run *run, const char *list)
 {
-    return (RunWalk){reader_of((Bytes){list, run->list_length}), run->first, run->moved_to};
+    return (RunWalk){reader_of((Bytes){list, run->list_length}), run->first, run->moved_to, run->ordinal};
 }
 
 bool run_walk_next(RunWalk *walk, RunEntry *entry)
@@ -18,6 +19,7 @@ bool run_walk_next(RunWalk *walk, RunEntry *entry)
     entry->address = walk->next_moved ? walk->next_moved : walk->position;
     entry->length = get_unsigned(&walk->list);
     entry->count = get_unsigned(&walk->list);
+    entry->next_ordinal = walk->next_ordinal += entry->count;
     if (walk->next_moved)
         walk->next_moved += entry->length;
     return !walk->list.failed;
@@ -28,6 +30,12 @@ static void clear_run(void *item)
     Run *run = item;
     if (!run->list_at)
         g_free(run->list);
+}
+
+/* That of a few large records stays, since it would cost each reader of one of them a second read. */
+bool run_list_belongs_in_log(const Run *run, size_t list_length, const StoreSizes *sizes)
+{
+    return list_length > MAX(sizes->listed_in_memory, run->bytes / BYTES_PER_LISTED_BYTE);
 }
 
 void run_file_list(Run *run, Position address, uint64_t hash)
@@ -169,8 +177,8 @@ Position topic_seek(const TopicIndex *index, uint64_t ordinal)
         return run->first;
     RunWalk walk = run_walk(run, run->list);
     RunEntry entry = {.position = run->first};
-    for (uint64_t next = run->ordinal; next <= ordinal && run_walk_next(&walk, &entry);)
-        next += entry.count;
+    while (walk.next_ordinal <= ordinal && run_walk_next(&walk, &entry))
+        continue;
     return entry.position;
 }
 

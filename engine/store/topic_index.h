@@ -41,15 +41,19 @@ typedef struct {
     Position position;
     Position address; /* where its frame lies now */
     uint64_t length, count;
+    uint64_t next_ordinal; /* the first after its own */
 } RunEntry;
 
 typedef struct {
     Reader list;
     Position position, next_moved;
+    uint64_t next_ordinal;
 } RunWalk;
 
 RunWalk run_walk(const Run *run, const char *list);
 bool run_walk_next(RunWalk *walk, RunEntry *entry);
+/* Whether a closed run's list is too long to keep in memory. */
+bool run_list_belongs_in_log(const Run *run, size_t list_length, const StoreSizes *sizes);
 /* Notes that the list is now in the log, and frees it. */
 void run_file_list(Run *run, Position address, uint64_t hash);
 

@@ -89,6 +89,32 @@ Test(space, one_topic_among_many_is_read_alone_and_the_index_stays_small)
     cr_assert_lt(memory_disk_bytes_read(disk) - before, 5 * KIB * ROUNDS);
 }
 
+static void expect_reads_of_about_one_record(size_t size, uint64_t records)
+{
+    for (uint64_t i = 0; i < records; i++)
+        add(1, size);
+    maintain_fully();
+    reopen();
+    for (uint64_t ordinal = 1; ordinal <= records; ordinal += 7) {
+        uint64_t before = memory_disk_bytes_read(disk);
+        JournalCursor *cursor = journal_cursor_open_at(journal, 1, ordinal);
+        const Record *record = journal_cursor_next(cursor, &error);
+        cr_assert_eq(record->ordinal, ordinal);
+        journal_cursor_close(cursor);
+        cr_assert_leq(memory_disk_bytes_read(disk) - before, 72 * KIB);
+    }
+}
+
+Test(space, a_large_record_amid_a_run_is_read_alone)
+{
+    expect_reads_of_about_one_record(60 * KIB, 300);
+}
+
+Test(space, a_small_record_amid_a_run_is_read_without_those_before_it)
+{
+    expect_reads_of_about_one_record(8000, 1500);
+}
+
 Test(space, a_reader_at_the_tail_causes_no_reads)
 {
     add(1, 100);

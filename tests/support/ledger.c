@@ -153,6 +153,13 @@ static const Record *next_record(JournalCursor *cursor)
     return record;
 }
 
+static void check_opening_at(Ledger *ledger, const Entry *entry, uint64_t ordinal)
+{
+    JournalCursor *cursor = journal_cursor_open_at(ledger->journal, entry->record.topic, ordinal);
+    check_record(next_record(cursor), entry);
+    journal_cursor_close(cursor);
+}
+
 /* Returns the position of the topic's first record, having checked that all that it must keep come after. */
 static Position check_topic(Ledger *ledger, Topic topic)
 {
@@ -170,7 +177,7 @@ static Position check_topic(Ledger *ledger, Topic topic)
         g_assert_cmpuint(record->ordinal, ==, ordinal);
         ordinal += record->count;
         if (record->count)
-            g_assert_cmpuint(journal_seek(ledger->journal, topic, ordinal - 1), <=, record->position);
+            check_opening_at(ledger, entry, ordinal - 1);
         record = next_record(cursor);
     }
     g_assert_null(record);
