@@ -144,6 +144,31 @@ static void add_one_by_one(Fixed *fixed, const Route *route, Visits *visits, con
         fill_note(&fixed->base, fixed->fill, &events->keys[row], time, route->fill_window, route->fill_start);
 }
 
+/* The table that takes all the rows in bulk, as it does for most runs of a stream in rough order; or NULL. */
+static KeyTable *common_table(Fixed *fixed, Router *router, const Millis *times, const uint32_t *rows, size_t count)
+{
+    const Route *route = route_of(fixed, router, times[rows[0]]);
+    if (!route->bulk_only)
+        return NULL;
+    Interval span = route->span;
+    for (size_t i = 1; i < count; i++)
+        if (!interval_contains(span, times[rows[i]]))
+            return NULL;
+    return route->table;
+}
+
+static void add_run_to_table(Fixed *fixed, KeyTable *table, const WindowEvents *events, const uint32_t *rows,
+                             size_t count)
+{
+    uint32_t entries[RUN_ROWS];
+    key_table_insert_rows(table, events->keys, rows, count, entries);
+    Additions bulk;
+    bulk.count = 0;
+    for (size_t i = 0; i < count; i++)
+        additions_note(&bulk, tally_at(table, entries[i]), rows[i]);
+    additions_apply(&fixed->base, &bulk, events);
+}
+
 static void add_run(Fixed *fixed, Router *router, Visits *visits, const WindowEvents *events, const uint32_t *rows,
                     size_t count, Outbox *outbox)
 {
@@ -173,8 +198,14 @@ void fixed_add(Windows *windows, const WindowEvents *events, const uint32_t *row
     router_init(&router, &fixed->grid);
     Visits visits;
     visits.count = visits.known = 0;
-    for (size_t done = 0; done < count; done += RUN_ROWS)
-        add_run(fixed, &router, &visits, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
+    for (size_t done = 0; done < count; done += RUN_ROWS) {
+        size_t length = MIN(count - done, (size_t)RUN_ROWS);
+        KeyTable *table = common_table(fixed, &router, events->times, rows + done, length);
+        if (table)
+            add_run_to_table(fixed, table, events, rows + done, length);
+        else
+            add_run(fixed, &router, &visits, events, rows + done, length, outbox);
+    }
     if (visits.count)
         make_visits(fixed, &visits, events, outbox);
 }
