@@ -2,11 +2,6 @@
 
 #include "engine/base/simdjson_bridge.h"
 
-static bool needs_escape(unsigned char byte)
-{
-    return byte < ' ' || byte == '"' || byte == '\\';
-}
-
 static void write_escape(Buffer *out, unsigned char byte)
 {
     static const char SHORT_FORMS[] = {
@@ -23,7 +18,7 @@ void json_write_string(Buffer *out, Bytes text)
     buffer_append_byte(out, '"');
     size_t written = 0;
     for (size_t i = 0; i < text.length; i++) {
-        if (needs_escape((unsigned char)text.data[i])) {
+        if (json_needs_escape((unsigned char)text.data[i])) {
             buffer_append(out, text.data + written, i - written);
             write_escape(out, (unsigned char)text.data[i]);
             written = i + 1;

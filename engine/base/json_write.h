@@ -14,3 +14,8 @@ void json_write_time(Buffer *out, Millis time);
 /* Within an object: "name": with a comma before it, unless it is the first. */
 void json_write_name(Buffer *out, Bytes name);
 void json_write_member(Buffer *out, Bytes name, Value value);
+
+static inline bool json_needs_escape(unsigned char byte)
+{
+    return byte < ' ' || byte == '"' || byte == '\\';
+}

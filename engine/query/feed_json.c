@@ -2,7 +2,7 @@
  * that are copied between the values.
  *
  * A result is written through a bare pointer. Before each result, and after each part of unknown length, `room` bytes
- * are reserved, which is enough for all its pieces and short integers. */
+ * are reserved, which is enough for all its pieces, short integers and short texts. */
 #include "engine/query/feed_block.h"
 
 #include "engine/base/json_write.h"
@@ -11,6 +11,7 @@ enum {
     COPY_STEP = 32, /* pieces are copied in whole steps, and have room after them for the last */
     WINDOW_PIECE_MAX = 2 * sizeof(ShortText) + 48,
     FIXED_TEXT_MAX = 128,
+    SHORT_TEXT_MAX = 40,
     SHORT_INTEGER_DIGITS = 8,
     SHORT_INTEGER_LIMIT = 100000000
 };
@@ -61,6 +62,18 @@ static inline char *write_short_integer(char *at, uint64_t number)
     return at + SHORT_INTEGER_DIGITS - leading_zeros;
 }
 
+/* NULL if it needs an escape. */
+static inline char *write_plain_text(char *at, Value value)
+{
+    *at++ = '"';
+    for (uint32_t i = 0; i < value.length; i++) {
+        if (json_needs_escape((unsigned char)value.text[i]))
+            return NULL;
+        *at++ = value.text[i];
+    }
+    return WRITE_LITERAL(at, "\"");
+}
+
 __attribute__((noinline)) static char *write_any_value(const Renderer *renderer, const char *at, Value value)
 {
     renderer->out->length = (size_t)(at - renderer->out->data);
@@ -72,7 +85,8 @@ static inline char *write_part(const Renderer *renderer, char *at, Value value)
 {
     if (value.type == VALUE_INT && (uint64_t)value.integer < SHORT_INTEGER_LIMIT)
         return write_short_integer(at, (uint64_t)value.integer);
-    return write_any_value(renderer, at, value);
+    char *end = value.type == VALUE_TEXT && value.length <= SHORT_TEXT_MAX ? write_plain_text(at, value) : NULL;
+    return end ? end : write_any_value(renderer, at, value);
 }
 
 static Bytes *prepare_names(Renderer *renderer, const Bytes *names, size_t count)
@@ -86,7 +100,7 @@ static Bytes *prepare_names(Renderer *renderer, const Bytes *names, size_t count
         buffer_append_byte(&text, ':');
         char *copy = memcpy(arena_alloc(&renderer->memory, text.length + COPY_STEP), text.data, text.length);
         pieces[i] = (Bytes){copy, text.length};
-        renderer->room += text.length + SHORT_INTEGER_DIGITS;
+        renderer->room += text.length + SHORT_TEXT_MAX + 2;
     }
     buffer_free(&text);
     return pieces;
