@@ -2,7 +2,10 @@
 
 import ssl
 
+import pytest
 from conftest import make_certificate, tidemark
+
+from cluster.credentials import Identity, broker_settings, new_user
 
 
 def bearer(token):
@@ -60,3 +63,27 @@ def test_brokers_with_a_password_and_tls(make_cluster, certificate):
     assert refused.returncode == 1
     assert "refused the credentials" in refused.stderr
     assert "hunter" not in node.log() + refused.stderr
+
+
+def refusal(cluster, creds):
+    refused = tidemark("serve", "--listen", "127.0.0.1:0", "--cluster", cluster.brokers.urls, "--nats-creds", creds)
+    assert refused.returncode == 1
+    return refused.stderr
+
+
+def test_brokers_that_ask_for_a_creds_file(make_cluster, tmp_path):
+    account, creds = Identity("account"), tmp_path / "node.creds"
+    cluster = make_cluster(settings=broker_settings(account))
+    creds.write_text(new_user(account))
+    [node] = cluster.start(1, "--journals", 2, "--nats-creds", creds).nodes
+    assert node.post(1)["accepted"] == 1
+    stranger = tmp_path / "stranger.creds"
+    stranger.write_text(new_user(Identity("account")))
+    assert "know the user's account" in refusal(cluster, stranger)
+
+
+@pytest.mark.parametrize(("old", "new"), [("\nSU", "\n"), ("\nSU", "\nSUA"), ("\n", "\r\n")])
+def test_a_damaged_creds_file_is_not_taken_for_an_outage(make_cluster, tmp_path, old, new):
+    creds = tmp_path / "node.creds"
+    creds.write_text(new_user(Identity("account")).replace(old, new))
+    assert "node.creds holds no valid user seed" in refusal(make_cluster(), creds)

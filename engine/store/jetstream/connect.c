@@ -1,5 +1,8 @@
 #include "engine/store/jetstream/calls.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 enum {
     PING_MILLIS = 1000, /* so that a broker that froze is left within seconds */
     PINGS_UNANSWERED = 3,
@@ -35,16 +38,49 @@ static natsStatus set_security(natsOptions *settings, const BrokerOptions *optio
     return status;
 }
 
-static void explain(natsStatus status, Error *error)
+static bool has_user_seed(char *text)
+{
+    char *rest = NULL;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        if (!g_str_has_prefix(g_strchug(line), "SU"))
+            continue;
+        unsigned char *signature = NULL;
+        int length = 0;
+        natsStatus status = nats_Open(-1); /* signing needs the library's tables, and does not set them up */
+        status = status ? status : nats_Sign(line, "trial", &signature, &length);
+        free(signature);
+        return status == NATS_OK;
+    }
+    return false;
+}
+
+/* libnats reads the file only once a broker answers, and gives its faults a status that passing troubles have too. */
+static bool check_credentials(const char *path, Error *error)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return error_set(error, ERROR_INVALID, "the NATS credentials file %s does not exist", path);
+    g_autofree char *text = NULL;
+    g_autoptr(GError) failure = NULL;
+    gsize length = 0;
+    if (!g_file_get_contents(path, &text, &length, &failure))
+        return error_set(error, ERROR_INVALID, "the NATS credentials cannot be read: %s", failure->message);
+    bool usable = has_user_seed(text);
+    explicit_bzero(text, length);
+    return usable || error_set(error, ERROR_INVALID,
+                               "the NATS credentials file %s holds no valid user seed; give it as "
+                               "`nsc generate creds` writes it, with Unix line ends",
+                               path);
+}
+
+static void explain(natsStatus status, const BrokerOptions *options, Error *error)
 {
     const char *cause = broker_last_words(status);
     switch (status) {
     case NATS_CONNECTION_AUTH_FAILED:
     case NATS_NOT_PERMITTED:
-        error_set(error, ERROR_INVALID,
-                  "the NATS brokers refused the credentials (%s); give user:password@ or "
-                  "token@ in the URL, or a .creds file",
-                  cause);
+        error_set(error, ERROR_INVALID, "the NATS brokers refused the credentials (%s); %s", cause,
+                  options->credentials ? "check that they know the user's account, and that the user has not expired"
+                                       : "give user:password@ or token@ in the URL, or a .creds file");
         break;
     case NATS_SSL_ERROR:
     case NATS_SECURE_CONNECTION_WANTED:
@@ -70,10 +106,8 @@ natsConnection *broker_connect(const BrokerOptions *options, Error *error)
     bool has_blank = !*urls;
     for (char **url = urls; *url; url++)
         has_blank |= !*g_strstrip(*url);
-    if (options->credentials && !g_file_test(options->credentials, G_FILE_TEST_IS_REGULAR)) {
-        error_set(error, ERROR_INVALID, "the NATS credentials file %s does not exist", options->credentials);
+    if (options->credentials && !check_credentials(options->credentials, error))
         return NULL;
-    }
     natsOptions *settings = NULL;
     natsConnection *connection = NULL;
     natsStatus status = has_blank ? NATS_INVALID_ARG : natsOptions_Create(&settings); /* a blank would mean localhost */
@@ -81,7 +115,7 @@ natsConnection *broker_connect(const BrokerOptions *options, Error *error)
     status = status ? status : set_security(settings, options);
     status = status ? status : natsConnection_Connect(&connection, settings);
     if (status)
-        explain(status, error);
+        explain(status, options, error);
     natsOptions_Destroy(settings);
     return connection;
 }
