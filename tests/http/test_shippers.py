@@ -15,8 +15,8 @@ def fluent_bit(second, size):
 
 def vector(second, size):
     record = (
-        f'{{"file":"/var/log/app/a.json","host":"web","size":{size},"source_type":"file",'
-        f'"timestamp":"2026-05-01T10:00:{second:02}.250731889Z"}}'
+        f'{{"file":"/var/log/app/a.json","host":"web","message":"{{\\"size\\":{size}}}","size":{size},'
+        f'"source_type":"file","timestamp":"2026-05-01T10:00:{second:02}.250731889Z"}}'
     )
     return subprocess.run(["zstd"], input=f"[{record}]".encode(), capture_output=True, check=True).stdout, "zstd"
 
