@@ -92,6 +92,25 @@ Test(feed_block, integers_and_windows_of_every_size_print_as_printf_does)
     buffer_free(&writer.bytes);
 }
 
+Test(feed_block, texts_of_every_length_print_with_and_without_an_escape)
+{
+    FeedBlockWriter writer = {0};
+    GString *expected = g_string_new(NULL);
+    ResultLayout layout = {.value_names = VALUE_NAMES, .value_count = 2};
+    for (size_t length = 0; length < 100; length++) {
+        g_autofree char *plain = g_strnfill(length, 'x'), *tabbed = g_strconcat(plain, "\t", NULL);
+        Value values[] = {value_text(bytes_of(plain)), value_text(bytes_of(tabbed))};
+        feed_block_add_result(&writer, &layout, &(Result){.window = {TIME_NONE, TIME_NONE}, .values = values});
+        g_string_append_printf(expected,
+                               "{'seq':%zu,'key':{},'window':null,'values':{'n':'%s','mean':'%s\\t'},'timing':'early',"
+                               "'final':false}\n",
+                               9 + length, plain, plain);
+    }
+    expect_json(&writer, FEED_RESULTS, 0, expected->str);
+    g_string_free(expected, true);
+    buffer_free(&writer.bytes);
+}
+
 Test(feed_block, a_late_entry_is_one_line)
 {
     FeedBlockWriter writer = {0};
