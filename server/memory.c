@@ -26,18 +26,19 @@ static uint64_t limit_in_file(const char *path)
     return limit;
 }
 
-/* The lowest limit on the way from the process's group up to the root. */
-static uint64_t control_group_limit(void)
+/* The lowest limit on the way from the process's group up to the root. `label` precedes the group's path in
+ * /proc/self/cgroup. */
+static uint64_t control_group_limit(const char *label, const char *root, const char *file)
 {
-    uint64_t limit = limit_in_file("/sys/fs/cgroup/memory/memory.limit_in_bytes");
+    uint64_t limit = UINT64_MAX;
     g_autofree char *groups = NULL;
-    char *group = g_file_get_contents("/proc/self/cgroup", &groups, NULL, NULL) ? strstr(groups, "0::/") : NULL;
+    char *group = g_file_get_contents("/proc/self/cgroup", &groups, NULL, NULL) ? strstr(groups, label) : NULL;
     if (!group)
         return limit;
-    group += strlen("0::");
+    group += strlen(label);
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
         *end = '\0';
-        g_autofree char *path = g_strconcat("/sys/fs/cgroup", group, "/memory.max", NULL);
+        g_autofree char *path = g_strconcat(root, group, "/", file, NULL);
         uint64_t own = limit_in_file(path);
         limit = MIN(limit, own);
     }
@@ -47,8 +48,9 @@ static uint64_t control_group_limit(void)
 uint64_t memory_available(void)
 {
     uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
-    uint64_t limit = control_group_limit();
-    return MIN(physical, limit);
+    uint64_t version_1 = control_group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes");
+    uint64_t version_2 = control_group_limit("0::", "/sys/fs/cgroup", "memory.max");
+    return MIN(physical, MIN(version_1, version_2));
 }
 
 void memory_tune(void)
