@@ -6,7 +6,8 @@
 static bool report_silence(const Register *self, natsStatus status, Error *error)
 {
     return error_set(error, ERROR_UNAVAILABLE,
-                     "the NATS stream %s is unavailable (%s); a majority of its brokers must be up, with JetStream on",
+                     "the NATS stream %s is unavailable (%s); a majority of its brokers must be up, with JetStream on, "
+                     "and the user must be allowed to publish and subscribe",
                      self->stream, broker_last_words(status));
 }
 
