@@ -2,16 +2,16 @@
  * looks at no more than three pages of the other side, in whatever order events arrive, and a page's memory is freed
  * at once when the watermark has passed the reach of all that is on it.
  *
- * Invariants: a key's events on a page are chained in order of arrival. `waiting` holds the left events of a left or
- * anti join that have no match yet, due when the watermark rules one out, which is before their page is freed.
+ * Invariants: a key's events on a page are one tree. `waiting` holds the left events of a left or anti join that have
+ * no match yet, due when the watermark rules one out, which is before their page is freed.
  *
  * Stored: the arrival count; for each side a count of pages, each a count of keys, each as the key and its events, each
  * as a 1, time, arrival, whether it waits, and carried values, and after them a 0. */
 #include "engine/query/join.h"
 
-#include "engine/base/heap.h"
 #include "engine/base/key_table.h"
 #include "engine/base/time_codec.h"
+#include "engine/query/join_tree.h"
 #include "engine/query/pages.h"
 
 #define SHORTEST_PAGE ((Millis)256) /* or narrow bounds would cost a page for each event */
@@ -21,23 +21,10 @@ enum {
     PREFETCH_ROWS = 12
 };
 
-typedef struct Event {
-    struct Event *next;
-    Millis time;
-    uint64_t arrival;
-    HeapLink waiting;
-    uint32_t length;
-    char values[]; /* the carried ones, in their stored form */
-} Event;
-
-typedef struct {
-    Event *first, *last;
-} Chain;
-
 typedef struct {
     Interval span;
     Millis expiry;
-    KeyTable chains;
+    KeyTable trees; /* of their roots */
     Arena events;
 } Page;
 
@@ -75,7 +62,7 @@ static Interval page_span(const Join *join, Millis time)
 
 static size_t page_bytes(const Page *page)
 {
-    return sizeof *page + PAGE_OVERHEAD_BYTES + key_table_bytes(&page->chains) + page->events.bytes;
+    return sizeof *page + PAGE_OVERHEAD_BYTES + key_table_bytes(&page->trees) + page->events.bytes;
 }
 
 static Page *page_for(Join *join, Side side, Millis time)
@@ -89,7 +76,7 @@ static Page *page_for(Join *join, Side side, Millis time)
         return page;
     page = g_new(Page, 1);
     *page = (Page){.span = span, .expiry = TIME_NONE};
-    key_table_init(&page->chains, sizeof(Chain));
+    key_table_init(&page->trees, sizeof(JoinEvent *));
     pages_add(&join->pages[side], page);
     join->page_bytes += page_bytes(page);
     return page;
@@ -100,28 +87,26 @@ static void drop_page(Join *join, Side side, Page *page)
     join->page_bytes -= page_bytes(page);
     memset(join->visited, 0, sizeof join->visited);
     pages_remove(&join->pages[side], page);
-    key_table_free(&page->chains);
+    key_table_free(&page->trees);
     arena_free(&page->events);
     g_free(page);
 }
 
-static Event *copy_event(Arena *arena, const Event *event)
+static JoinEvent *copy_event(Arena *arena, const JoinEvent *event)
 {
     size_t size = sizeof *event + event->length;
     return memcpy(arena_alloc(arena, size), event, size);
 }
 
-static void store(Join *join, Side side, const Key *key, const Event *event, bool waits)
+static void store(Join *join, Side side, const Key *key, const JoinEvent *event, bool waits)
 {
     Millis expiry = reach_of(join, side, event->time).last;
     Page *page = page_for(join, side, event->time);
     join->page_bytes -= page_bytes(page);
     join->visited[side][PAGES_PER_EVENT - 1] = page;
-    Event *stored = copy_event(&page->events, event);
-    uint32_t entry = key_table_insert(&page->chains, key);
-    Chain *chain = key_table_payload(&page->chains, entry);
-    *(chain->last ? &chain->last->next : &chain->first) = stored;
-    chain->last = stored;
+    JoinEvent *stored = copy_event(&page->events, event);
+    uint32_t entry = key_table_insert(&page->trees, key);
+    join_tree_insert(key_table_payload(&page->trees, entry), stored);
     page->expiry = MAX(page->expiry, expiry);
     join->page_bytes += page_bytes(page);
     if (waits)
@@ -136,7 +121,7 @@ static void hand_on(Pairs *pairs)
 }
 
 /* `right` is NULL for an unmatched event. */
-static void add_pair(const Plan *plan, Pairs *pairs, const Event *left, const Event *right)
+static void add_pair(const Plan *plan, Pairs *pairs, const JoinEvent *left, const JoinEvent *right)
 {
     if (!pairs->times) {
         pairs->times = arena_array(pairs->memory, Millis, RUN_ROWS);
@@ -144,7 +129,7 @@ static void add_pair(const Plan *plan, Pairs *pairs, const Event *left, const Ev
         for (size_t column = 0; column < plan->column_count; column++)
             pairs->columns[column] = arena_array(pairs->memory, Value, RUN_ROWS);
     }
-    const Event *events[SIDE_COUNT] = {left, right};
+    const JoinEvent *events[SIDE_COUNT] = {left, right};
     for (Side side = 0; side < SIDE_COUNT; side++) {
         Reader values = reader_of(events[side] ? (Bytes){events[side]->values, events[side]->length} : (Bytes){"", 0});
         for (size_t column = side; column < plan->column_count; column += SIDE_COUNT)
@@ -157,74 +142,65 @@ static void add_pair(const Plan *plan, Pairs *pairs, const Event *left, const Ev
 
 /* One event looking for its matches. */
 typedef struct {
+    Join *join;
+    Pairs *pairs;
     Side side;
-    const Event *event;
+    const JoinEvent *event;
     Reach reach;
     bool matched;
 } Probe;
 
-static bool reaches(const Probe *probe, const Event *other)
+static void pair_with(void *context, JoinEvent *other)
 {
-    return other->time >= probe->reach.first && other->time <= probe->reach.last;
+    Probe *probe = context;
+    probe->matched = true;
+    heap_remove(&probe->join->waiting, &other->waiting);
+    if (probe->side == SIDE_LEFT)
+        add_pair(probe->join->plan, probe->pairs, probe->event, other);
+    else
+        add_pair(probe->join->plan, probe->pairs, other, probe->event);
 }
 
-static void pair_with_chain(Join *join, Probe *probe, const Chain *chain, Pairs *pairs)
+static void stop_waiting(void *waiting, JoinEvent *left)
 {
-    for (Event *other = chain->first; other; other = other->next) {
-        if (!reaches(probe, other))
-            continue;
-        probe->matched = true;
-        if (join->plan->spec.join.type == JOIN_ANTI)
-            return;
-        heap_remove(&join->waiting, &other->waiting);
-        if (probe->side == SIDE_LEFT)
-            add_pair(join->plan, pairs, probe->event, other);
-        else
-            add_pair(join->plan, pairs, other, probe->event);
-    }
+    heap_remove(waiting, &left->waiting);
 }
 
 /* An anti join has no use for a left event once it is matched, and a busy key must not keep stepping over them. */
-static void cancel_in_chain(Join *join, const Probe *probe, Chain *chain)
+static void match_in_tree(Probe *probe, JoinEvent **root)
 {
-    chain->last = NULL;
-    for (Event **link = &chain->first; *link;) {
-        Event *left = *link;
-        if (reaches(probe, left)) {
-            heap_remove(&join->waiting, &left->waiting);
-            *link = left->next;
-        } else {
-            chain->last = left;
-            link = &left->next;
-        }
+    if (probe->join->plan->spec.join.type != JOIN_ANTI) {
+        join_tree_visit(*root, probe->reach, pair_with, probe);
+    } else if (probe->side == SIDE_LEFT) {
+        probe->matched |= join_tree_has(*root, probe->reach);
+    } else if (join_tree_has(*root, probe->reach)) {
+        join_tree_visit(*root, probe->reach, stop_waiting, &probe->join->waiting);
+        join_tree_remove(root, probe->reach);
     }
 }
 
-static void find_matches(Join *join, Probe *probe, const Key *key, Pairs *pairs)
+static void find_matches(Probe *probe, const Key *key)
 {
+    Join *join = probe->join;
     Pages *others = &join->pages[probe->side == SIDE_LEFT ? SIDE_RIGHT : SIDE_LEFT];
     size_t visits = 0;
     for (Interval span = page_span(join, probe->reach.first); span.start <= probe->reach.last;
          span = (Interval){span.end, span.end + join->page_length}) {
         Page *page = pages_find(others, span);
         join->visited[probe->side][visits++ % PAGES_PER_EVENT] = page;
-        uint32_t entry = page ? key_table_find(&page->chains, key) : KEY_ABSENT;
-        if (entry == KEY_ABSENT)
-            continue;
-        if (join->plan->spec.join.type == JOIN_ANTI && probe->side == SIDE_RIGHT)
-            cancel_in_chain(join, probe, key_table_payload(&page->chains, entry));
-        else
-            pair_with_chain(join, probe, key_table_payload(&page->chains, entry), pairs);
+        uint32_t entry = page ? key_table_find(&page->trees, key) : KEY_ABSENT;
+        if (entry != KEY_ABSENT)
+            match_in_tree(probe, key_table_payload(&page->trees, entry));
     }
 }
 
-static const Event *make_event(Join *join, Side side, const JoinRun *run, size_t row)
+static const JoinEvent *make_event(Join *join, Side side, const JoinRun *run, size_t row)
 {
     size_t count = join->plan->sides[side].carried_count, bound = 0;
     for (size_t i = 0; i < count; i++)
         bound += value_encoded_bound(run->carried[i][row]);
-    Event *event = arena_alloc(run->scratch, sizeof *event + bound);
-    *event = (Event){.time = run->times[row], .arrival = join->arrivals++};
+    JoinEvent *event = arena_alloc(run->scratch, sizeof *event + bound);
+    *event = (JoinEvent){.time = run->times[row], .arrival = join->arrivals++};
     char *end = event->values;
     for (size_t i = 0; i < count; i++)
         end = write_value(end, run->carried[i][row]);
@@ -236,10 +212,10 @@ static void add_event(Join *join, Side side, const JoinRun *run, size_t row, Mil
 {
     JoinType type = join->plan->spec.join.type;
     const Key *key = &run->match.keys[row];
-    Probe probe = {side, make_event(join, side, run, row), reach_of(join, side, run->times[row]), false};
+    Probe probe = {join, pairs, side, make_event(join, side, run, row), reach_of(join, side, run->times[row]), false};
     bool can_match = !run->match.has_null[row] && probe.reach.first <= probe.reach.last;
     if (can_match)
-        find_matches(join, &probe, key, pairs);
+        find_matches(&probe, key);
 
     bool waits = side == SIDE_LEFT && type != JOIN_INNER && !probe.matched;
     bool may_pair = can_match && (side == SIDE_RIGHT || type != JOIN_ANTI);
@@ -253,7 +229,7 @@ static void prefetch(const Join *join, Side side, const Key *key)
 {
     for (size_t i = 0; i < PAGES_PER_EVENT; i++)
         if (join->visited[side][i])
-            key_table_prefetch(&join->visited[side][i]->chains, key);
+            key_table_prefetch(&join->visited[side][i]->trees, key);
 }
 
 void join_add(Join *join, const JoinRun runs[SIDE_COUNT], size_t from, size_t to, Millis watermark, Pairs *pairs)
@@ -280,7 +256,7 @@ static Millis first_expiry(const Join *join, Side side)
 void join_advance(Join *join, Millis watermark, Pairs *pairs)
 {
     while (heap_first_due(&join->waiting) <= watermark) {
-        Event *left = heap_first(&join->waiting, Event, waiting);
+        JoinEvent *left = heap_first(&join->waiting, JoinEvent, waiting);
         heap_remove(&join->waiting, &left->waiting);
         add_pair(join->plan, pairs, left, NULL);
     }
@@ -330,19 +306,22 @@ size_t join_bytes(const Join *join)
     return join->page_bytes + heap_bytes(&join->waiting);
 }
 
+static void save_event(void *out, JoinEvent *event)
+{
+    put_unsigned(out, 1);
+    put_signed(out, event->time);
+    put_unsigned(out, event->arrival);
+    put_unsigned(out, event->waiting.place != 0);
+    put_bytes(out, (Bytes){event->values, event->length});
+}
+
 static void save_page(const Page *page, Buffer *out)
 {
-    put_unsigned(out, page->chains.count);
-    for (uint32_t entry = 0; entry < page->chains.count; entry++) {
-        const Chain *chain = key_table_payload(&page->chains, entry);
-        put_bytes(out, key_bytes(key_table_key(&page->chains, entry)));
-        for (const Event *event = chain->first; event; event = event->next) {
-            put_unsigned(out, 1);
-            put_signed(out, event->time);
-            put_unsigned(out, event->arrival);
-            put_unsigned(out, event->waiting.place != 0);
-            put_bytes(out, (Bytes){event->values, event->length});
-        }
+    put_unsigned(out, page->trees.count);
+    for (uint32_t entry = 0; entry < page->trees.count; entry++) {
+        JoinEvent **root = key_table_payload(&page->trees, entry);
+        put_bytes(out, key_bytes(key_table_key(&page->trees, entry)));
+        join_tree_visit(*root, (Reach){page->span.start, page->span.end - 1}, save_event, out);
         put_unsigned(out, 0);
     }
 }
@@ -357,17 +336,17 @@ void join_save(const Join *join, Buffer *out)
     }
 }
 
-static void load_chain(Join *join, Side side, Reader *reader, Arena *scratch)
+static void load_tree(Join *join, Side side, Reader *reader, Arena *scratch)
 {
     Key key = key_of(get_bytes(reader));
     while (get_unsigned(reader)) {
-        Event head = {.time = get_time(reader)};
+        JoinEvent head = {.time = get_time(reader)};
         head.arrival = get_unsigned(reader);
         bool waits = get_unsigned(reader) && side == SIDE_LEFT;
         Bytes values = get_bytes(reader);
         head.length = (uint32_t)values.length;
         arena_reset(scratch);
-        Event *event = memcpy(arena_alloc(scratch, sizeof head + values.length), &head, sizeof head);
+        JoinEvent *event = memcpy(arena_alloc(scratch, sizeof head + values.length), &head, sizeof head);
         memcpy(event->values, values.data, values.length);
         store(join, side, &key, event, waits);
     }
@@ -380,6 +359,6 @@ void join_load(Join *join, Reader *reader)
     for (Side side = 0; side < SIDE_COUNT; side++)
         for (size_t pages = get_count(reader); pages > 0 && !reader->failed; pages--)
             for (size_t keys = get_count(reader); keys > 0 && !reader->failed; keys--)
-                load_chain(join, side, reader, &scratch);
+                load_tree(join, side, reader, &scratch);
     arena_free(&scratch);
 }

@@ -61,6 +61,20 @@ Test(operators, an_interval_join_pairs_within_both_bounds)
     expect_late("late@9.999");
 }
 
+Test(operators, a_busy_key_is_matched_by_time_and_not_by_arrival)
+{
+    begin(ORDERED JOIN("'within': ['0s', '5s']") TIMES);
+    send_right("a@14 a@11 a@10 a@13 a@12");
+    send_events("a@11.5");
+    expect_results("=11.5,12; =11.5,13; =11.5,14");
+
+    begin(ORDERED JOIN("'type': 'anti', 'within': ['0s', '5s']") TIMES);
+    send_events("a@14 a@11 a@10 a@13 a@12");
+    send_right("a@11.5 a@18.5");
+    signal_query(INPUT_FLUSH);
+    expect_results("=12,null; =13,null");
+}
+
 Test(operators, unmatched_left_events_come_out_once_a_match_is_ruled_out)
 {
     begin(ORDERED JOIN("'type': 'left', 'within': ['0s', '5s']") TIMES);
