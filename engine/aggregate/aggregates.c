@@ -36,6 +36,7 @@ typedef struct {
     Finish *finish;
     size_t offset;
     double fraction;
+    bool in_condition;
 } Result;
 
 /* Items of one type, and the index of each by its signature. */
@@ -47,6 +48,7 @@ typedef struct {
 struct Aggregates {
     Layer inputs, accumulators, results;
     GPtrArray *outputs;
+    bool *output_in_condition; /* or NULL */
     size_t parts_size;
     bool is_bounded;
 };
@@ -127,6 +129,7 @@ void aggregates_free(Aggregates *aggregates)
     layer_free(&aggregates->accumulators);
     layer_free(&aggregates->results);
     g_ptr_array_unref(aggregates->outputs);
+    g_free(aggregates->output_in_condition);
     g_free(aggregates);
 }
 
@@ -174,7 +177,7 @@ static size_t share_accumulator(Aggregates *aggregates, const AggregateCall *cal
 static int share_result(void *context, const AggregateCall *call)
 {
     Aggregates *aggregates = context;
-    Result result = {RECIPES[call->kind].finish, share_accumulator(aggregates, call), call->fraction};
+    Result result = {RECIPES[call->kind].finish, share_accumulator(aggregates, call), call->fraction, false};
     Buffer signature = {0};
     put_unsigned(&signature, (uintptr_t)result.finish);
     put_unsigned(&signature, result.offset);
@@ -188,6 +191,17 @@ bool aggregates_add_output(Aggregates *aggregates, const char *text, const ExprS
     if (output)
         g_ptr_array_add(aggregates->outputs, output);
     return output != NULL;
+}
+
+void aggregates_note_condition(Aggregates *aggregates, const Expr *condition)
+{
+    aggregates->output_in_condition = g_new(bool, aggregates->outputs->len);
+    for (int output = 0; output < (int)aggregates->outputs->len; output++) {
+        bool is_read = aggregates->output_in_condition[output] = expr_reads_column(condition, output);
+        for (int i = 0; is_read && i < (int)aggregates->results.items->len; i++)
+            ITEM(aggregates->results, Result, i)->in_condition |=
+                expr_reads_column(aggregates->outputs->pdata[output], i);
+    }
 }
 
 size_t aggregates_count(const Aggregates *aggregates)
@@ -268,7 +282,8 @@ void aggregates_clear(const Aggregates *aggregates, void *state, size_t *heap_by
         memset(state, 0, aggregates->parts_size);
 }
 
-const Value *const *aggregates_finish(const Aggregates *aggregates, void *const *states, size_t count, Arena *scratch)
+static const Value *const *finish(const Aggregates *aggregates, void *const *states, size_t count, bool everything,
+                                  Arena *scratch)
 {
     size_t result_count = aggregates->results.items->len, output_count = aggregates->outputs->len;
     const Value **results = arena_array(scratch, const Value *, result_count + output_count);
@@ -276,14 +291,26 @@ const Value *const *aggregates_finish(const Aggregates *aggregates, void *const 
     for (size_t i = 0; i < result_count; i++) {
         const Result result = *ITEM(aggregates->results, Result, i);
         results[i] = values;
-        for (size_t row = 0; row < count; row++)
+        for (size_t row = 0; row < count && (everything || result.in_condition); row++)
             *values++ = result.finish((char *)states[row] + result.offset, result.fraction, scratch);
     }
     const Value **outputs = results + result_count;
     Rows rows = {.count = count, .columns = results, .scratch = scratch};
     for (size_t i = 0; i < output_count; i++)
-        outputs[i] = expr_evaluate(aggregates->outputs->pdata[i], &rows);
+        outputs[i] = everything || aggregates->output_in_condition[i]
+                         ? expr_evaluate(aggregates->outputs->pdata[i], &rows)
+                         : NULL;
     return outputs;
+}
+
+const Value *const *aggregates_finish(const Aggregates *aggregates, void *const *states, size_t count, Arena *scratch)
+{
+    return finish(aggregates, states, count, true, scratch);
+}
+
+const Value *const *aggregates_finish_for_condition(const Aggregates *aggregates, void *state, Arena *scratch)
+{
+    return finish(aggregates, &state, 1, false, scratch);
 }
 
 void aggregates_save(const Aggregates *aggregates, const void *state, Buffer *out)

@@ -6,7 +6,7 @@
 
 #include "engine/expr/expr.h"
 
-/* Never changed after its last output is added, so any thread may use it. */
+/* Never changed once its query is compiled, so any thread may use it. */
 typedef struct Aggregates Aggregates;
 /* The arguments and filters of every aggregate, evaluated for some rows. */
 typedef struct AggregateInput AggregateInput;
@@ -15,6 +15,8 @@ Aggregates *aggregates_new(void);
 void aggregates_free(Aggregates *aggregates);
 /* `events` resolves the fields in the aggregates' arguments. Outputs are numbered in the order they are added. */
 bool aggregates_add_output(Aggregates *aggregates, const char *text, const ExprScope *events, Error *error);
+/* Notes which outputs, all added by now, a condition reads. Its columns start with the outputs. */
+void aggregates_note_condition(Aggregates *aggregates, const Expr *condition);
 
 /* How many different calls of aggregates the outputs hold. */
 size_t aggregates_count(const Aggregates *aggregates);
@@ -35,6 +37,9 @@ void aggregates_clear(const Aggregates *aggregates, void *state, size_t *heap_by
 /* One column of `count` values for each output, valid until `scratch` is reset or a state changes. Finishing a state
  * changes no later result. */
 const Value *const *aggregates_finish(const Aggregates *aggregates, void *const *states, size_t count, Arena *scratch);
+/* The same for one state, but with NULL for each output that the noted condition does not read. A condition is tested
+ * after each event, when finishing a collection or a sketch for nothing would cost far more than the event did. */
+const Value *const *aggregates_finish_for_condition(const Aggregates *aggregates, void *state, Arena *scratch);
 
 void aggregates_save(const Aggregates *aggregates, const void *state, Buffer *out);
 /* Into an empty state, which then behaves exactly as the saved one. It can be cleared even if the reader failed. */

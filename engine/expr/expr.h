@@ -35,6 +35,7 @@ typedef struct {
  * expression's text, without the backticks if it is one quoted name. */
 Expr *expr_compile(const char *text, const ExprScope *scope, char **name, Error *error);
 void expr_free(Expr *expr);
+bool expr_reads_column(const Expr *expr, int column);
 
 /* One value for each row. A bare field is its column itself, not a copy. */
 const Value *expr_evaluate(const Expr *expr, const Rows *rows);

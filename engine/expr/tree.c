@@ -24,6 +24,11 @@ void expr_free(Expr *expr)
     g_free(expr);
 }
 
+bool expr_reads_column(const Expr *expr, int column)
+{
+    return g_hash_table_contains(expr->columns, &column);
+}
+
 Node *node_new(Expr *expr, NodeKind kind, const Node *const *operands, size_t count)
 {
     const Node **copy = arena_array(&expr->memory, const Node *, count);

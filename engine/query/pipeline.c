@@ -107,7 +107,9 @@ static void window_closed(void *step, const Key *key, Interval window)
 static bool condition_holds(void *context, const Key *key, void *state)
 {
     Step *step = context;
-    return value_is_true(*results_test(step, step->plan->when, &(Firing){.key = key}, finish(step, &state, 1), 1));
+    arena_reset(&step->work->results);
+    const Value *const *outputs = aggregates_finish_for_condition(step->plan->aggregates, state, &step->work->results);
+    return value_is_true(*results_test(step, step->plan->when, &(Firing){.key = key}, outputs, 1));
 }
 
 /* Only for events: a join's pairs are never behind their lane's watermark, and always have a gap. */

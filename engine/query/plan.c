@@ -238,6 +238,8 @@ static bool compile_window(Plan *plan, Error *error)
         !compile_optional(spec->window.gap_by, plan_event_scope(plan), &plan->gap_by, "/window/gap_by", error) ||
         !compile_optional(spec->trigger.when, plan_result_scope(plan), &plan->when, "/trigger/when", error))
         return false;
+    if (plan->when)
+        aggregates_note_condition(plan->aggregates, plan->when);
     plan->rules = (WindowRules){.shape = spec->window.shape,
                                 .zone = plan->zone,
                                 .aggregates = plan->aggregates,

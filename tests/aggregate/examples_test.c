@@ -111,6 +111,28 @@ Test(examples, states_are_small_and_shared)
     }
 }
 
+Test(examples, a_condition_costs_only_the_outputs_that_it_reads)
+{
+    Aggregates *aggregates = compile_outputs("collect(x, 1000); sum(x) / count(*); count(*)");
+    Expr *on_second_output = expr_compile("b > 1", &TABLE_SCOPE, NULL, &(Error){0});
+    aggregates_note_condition(aggregates, on_second_output);
+    WindowState state = state_new(aggregates);
+    Arena input = {0}, for_condition = {0}, for_result = {0};
+    for (int i = 0; i < 500; i++)
+        add_values(&state, "1000000 2000000", &input);
+    const Value *const *outputs = aggregates_finish_for_condition(aggregates, state.bytes, &for_condition);
+    cr_expect_str_eq(value_to_json(outputs[1][0], &input), "1500000");
+    cr_expect(!outputs[0] && !outputs[2]);
+    cr_expect_eq(state_output(&state, 2, &for_result).integer, 1000);
+    cr_expect_lt(2 * for_condition.bytes, for_result.bytes);
+    state_free(&state);
+    expr_free(on_second_output);
+    aggregates_free(aggregates);
+    arena_free(&input);
+    arena_free(&for_condition);
+    arena_free(&for_result);
+}
+
 Test(examples, a_value_that_is_no_number_counts_once_unless_filtered_out)
 {
     Aggregates *aggregates = compile_outputs("sum(x); avg(x); max(x); sum(x * 2) FILTER (WHERE x <> 'n/a')");

@@ -118,6 +118,14 @@ Test(firing, triggers_by_clock_and_condition)
     expect_results("a=10 open replaces 2");
 }
 
+Test(firing, a_condition_on_one_output_fires_them_all)
+{
+    begin("'window': {'type': 'global'}, 'trigger': {'when': 'mean > 2'}, " BY_K
+          "'aggregates': {'most': 'max(v)', 'mean': 'sum(v) / count(*)', 'n': 'count(*)'}");
+    send_events("a@0=1 a@0=3 a@0=5");
+    expect_results("a=5,3,3 open");
+}
+
 Test(firing, an_event_without_a_gap_is_invalid)
 {
     begin(ORDERED "'window': {'type': 'session', 'gap_by': 'v'}, " COUNT);
