@@ -104,6 +104,8 @@ static void check_result_heading(CsvWriter *writer, const ResultLayout *layout, 
     for (size_t i = 0; i < layout->value_count && !layout->whole_event; i++)
         put_text_cell(&heading, layout->value_names[i]);
     buffer_append_text(&heading, states_passing ? "passing,timing,final,replaces," : "timing,final,replaces,");
+    if (layout->generation > 1)
+        put_word_cell(&heading, "generation");
     end_row(&heading);
     put_heading_if_new(writer, buffer_bytes(&heading));
     buffer_free(&heading);
@@ -135,6 +137,8 @@ static void put_result(void *context, uint64_t seq, const ResultLayout *layout, 
         json_write_int(out, (int64_t)result->replaces[i]);
     }
     buffer_append_byte(out, ',');
+    if (layout->generation > 1)
+        put_value_cell(out, value_int((int64_t)layout->generation));
     end_row(out);
 }
 

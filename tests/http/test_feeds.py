@@ -6,7 +6,7 @@ import json
 import socket
 
 import pytest
-from conftest import Reply, eventually
+from conftest import Reply, counting, eventually
 
 RESULTS = "/v1/queries/q/results"
 EVENT_STREAM = {"Accept": "text/event-stream"}
@@ -100,6 +100,22 @@ def test_csv_repeats_its_heading_when_the_columns_change(echo):
     echo.call("PUT", "/v1/queries/q", {"stream": "s", "select": {"twice": "ts * 2"}})
     echo.get(RESULTS + "?after=1&wait=20s")
     assert [row[3:4] for row in table(echo)] == [["event"], ['{"ts":1}'], [], ["twice"], ["2"]]
+
+
+def test_csv_tells_a_replaced_querys_results_from_the_former_ones(server):
+    server.define()
+    server.post(1, 12)
+    for lateness in ("1s", "2s"):
+        server.call("PUT", "/v1/queries/q", counting(allowed_lateness=lateness))
+        server.await_running()
+    assert [row[3:] for row in table(server)] == [
+        ["n", "timing", "final", "replaces"],
+        ["1", "on_time", "true", ""],
+        [],
+        ["n", "timing", "final", "replaces", "generation"],
+        ["1", "on_time", "true", "", "2"],
+        ["1", "on_time", "true", "", "3"],
+    ]
 
 
 def test_one_firing_answers_every_long_poll(server):
