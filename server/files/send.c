@@ -35,6 +35,7 @@ typedef struct {
     SendClient *client;
     bool hold;
     uint64_t events, batches, duplicates;
+    uint64_t known_events;            /* in the last part of this batch, if that was there already; or 0 */
     GTree *verdicts;                  /* by query */
     uint64_t bytes_done, bytes_total; /* of earlier files; of all whose size is known */
     bool draws;
@@ -82,10 +83,11 @@ static bool post(Sending *sending, Bytes batch, const char *key, bool hold, Erro
     if (!receipt)
         return false;
     sending->batches++;
-    if (cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(receipt, "duplicate")))
-        sending->duplicates++;
-    else
-        sending->events += count_in(receipt, "accepted");
+    bool is_duplicate = cJSON_IsTrue(cJSON_GetObjectItemCaseSensitive(receipt, "duplicate"));
+    uint64_t accepted = count_in(receipt, "accepted");
+    sending->duplicates += is_duplicate;
+    sending->events += is_duplicate ? 0 : accepted;
+    sending->known_events = is_duplicate ? accepted : 0;
     const cJSON *queries = cJSON_GetObjectItemCaseSensitive(receipt, "queries");
     for (const cJSON *outcome = cJSON_IsObject(queries) ? queries->child : NULL; outcome; outcome = outcome->next)
         note_outcome(sending, outcome);
@@ -146,19 +148,27 @@ static Bytes events_of(const Buffer *batch)
     return (Bytes){batch->data, last ? (size_t)(last - batch->data) + 1 : 0};
 }
 
-/* Sends what follows `*sent` in the batch, or finds that a start of it is there already, and moves `*sent` on. */
+/* A log that is sent again and again lies on the server in many small parts. Offering all the rest of the batch in
+ * order to find each of them would upload it that many times. */
+static Bytes part_to_offer(const Sending *sending, Bytes rest)
+{
+    Bytes start = cutter_first_events(rest, 2 * sending->known_events);
+    return start.length ? start : rest;
+}
+
+/* Sends a start of what follows `*sent` in the batch, or finds that one is there already, and moves `*sent` on. */
 static bool send_part(Sending *sending, Bytes batch, uint64_t seed, size_t *sent, Error *error)
 {
-    Bytes rest = {batch.data + *sent, batch.length - *sent};
+    Bytes rest = {batch.data + *sent, batch.length - *sent}, offered = part_to_offer(sending, rest);
     for (size_t named_events = 1;; named_events += MIN(named_events, rest.length), seed++) {
         size_t named = cutter_first_events(rest, named_events).length;
         XXH128_hash_t hash = XXH3_128bits_withSeed(batch.data, named ? *sent + named : batch.length, seed);
         g_autofree char *key = g_strdup_printf("%016" PRIx64 "%016" PRIx64, hash.high64, hash.low64);
-        Bytes part = rest;
+        Bytes part = offered;
         bool taken = post(sending, part, key, sending->hold, error);
         if (!taken && error->kind == ERROR_KEY_REUSED) {
             part = cutter_first_events(rest, error->accepted);
-            taken = part.length && part.length < rest.length && post(sending, part, key, sending->hold, error);
+            taken = part.length && part.length != offered.length && post(sending, part, key, sending->hold, error);
         }
         if (taken || error->kind != ERROR_KEY_REUSED) {
             *sent += taken ? part.length : 0;
@@ -169,6 +179,7 @@ static bool send_part(Sending *sending, Bytes batch, uint64_t seed, size_t *sent
 
 static bool send_batch(Sending *sending, Bytes batch, uint64_t seed, Error *error)
 {
+    sending->known_events = 0;
     for (size_t sent = 0; sent < batch.length;) {
         if (send_part(sending, batch, seed, &sent, error))
             continue;

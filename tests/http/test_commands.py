@@ -7,6 +7,7 @@ import pty
 import select
 import socket
 import subprocess
+import threading
 from contextlib import closing, contextmanager
 
 import pytest
@@ -50,6 +51,29 @@ MALFORMED = {
     "csv": (b"ts,page\n1,/a\n", ":1"),
     "cut gzip": (gzip.compress(ndjson(EVENTS))[:-5], ": The compressed data is cut short"),
 }
+
+
+class CountingRelay:
+    """Passes one connection on to a port, and counts the bytes that its client sends."""
+
+    def __init__(self, port):
+        self.listener = socket.create_server(("127.0.0.1", 0))
+        self.listener.settimeout(PATIENCE)
+        self.url, self.uploaded = f"http://127.0.0.1:{self.listener.getsockname()[1]}", 0
+        self.thread = threading.Thread(target=self.relay, args=[port])
+        self.thread.start()
+
+    def relay(self, port):
+        with self.listener.accept()[0] as client, socket.create_connection(("127.0.0.1", port)) as server:
+            for end in (client, server):
+                end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            while piece := (sender := select.select([client, server], [], [])[0][0]).recv(1 << 20):
+                (server if sender is client else client).sendall(piece)
+                self.uploaded += len(piece) * (sender is client)
+
+    def close(self):
+        self.thread.join()
+        self.listener.close()
 
 
 @pytest.fixture
@@ -221,6 +245,16 @@ def test_a_file_that_has_grown_adds_only_what_is_new(server, write, form, size):
         assert send(server, write("log", form(EVENTS[:count])), "--batch-size", size).returncode == 0
         assert stored(server) == count
     assert server.get("/v1/streams/s/events")["events"] == EVENTS
+
+
+def test_a_log_that_was_sent_in_many_parts_is_not_uploaded_once_for_each(server, write):
+    log, parts = b"", 30
+    for run in range(parts):
+        log += ndjson({"run": run, "line": line, "pad": "x" * 1000} for line in range(10 + run % 4))
+        with closing(CountingRelay(server.port)) as relay:
+            assert tidemark("send", "s", write("log", log), "--url", relay.url).returncode == 0
+        assert stored(server) == log.count(b"\n")
+    assert relay.uploaded < 5 * len(log)  # offering all the rest each time makes it 16 times
 
 
 def test_files_that_start_alike_are_each_sent_whole_and_may_grow(server, write):
