@@ -198,6 +198,19 @@ static bool point_at_output(const Plan *plan, const char *name, Error *error)
     return error_point_at(error, "/%s/%s", plan_has_window(plan) ? "aggregates" : "select", escaped->str);
 }
 
+/* In the flat event of `into` the aggregate would take the key's place, and the windows of all keys would look alike.
+ */
+static bool check_key_is_not_displaced(const Plan *plan, const char *name, Error *error)
+{
+    const ResultLayout *layout = &plan->layout;
+    if (!plan->spec.into || !plan_has_window(plan) || !has_name(layout->key_names, layout->key_count, bytes_of(name)))
+        return true;
+    return error_set(error, ERROR_INVALID,
+                     "A key is named \"%.100s\" too, and an event written \"into\" a stream has room for only one of "
+                     "them; use another name.",
+                     name);
+}
+
 static bool compile_output(Plan *plan, size_t index, const char *text, Error *error)
 {
     ExprScope scope = plan_event_scope(plan);
@@ -219,6 +232,7 @@ static bool compile_outputs(Plan *plan, Error *error)
     for (size_t i = 0; i < outputs->count; i++) {
         names[i] = bytes_of(outputs->names[i]);
         if (!check_name_is_free(plan, outputs->names[i], error) ||
+            !check_key_is_not_displaced(plan, outputs->names[i], error) ||
             !compile_output(plan, i, outputs->expressions[i], error))
             return point_at_output(plan, outputs->names[i], error);
     }

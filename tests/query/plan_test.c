@@ -42,6 +42,7 @@ static const struct {
     {"'into': 's'", "/into", "cycle"},
     {"'into': 't', 'window': {'type': 'global'}, " COUNT, "/into", "window's end"},
     {ORDERED "'into': 't', 'key_by': ['ts'], " TUMBLING COUNT, "/key_by/0", "another name"},
+    {ORDERED "'into': 't', 'key_by': ['n'], " TUMBLING COUNT, "/aggregates/n", "A key is named"},
     {PER_KEY TUMBLING COUNT, "/watermark/scope", "key_by"},
     {PER_KEY TOP BY_K TUMBLING COUNT, "/watermark/scope", "top"},
     {PER_KEY JOIN("k"), "/watermark/scope", "join"},
