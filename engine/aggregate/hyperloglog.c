@@ -20,10 +20,18 @@ enum {
     MAX_CODES = REGISTERS / sizeof(uint32_t) / 4 /* the set is then half the size of the registers */
 };
 
+/* A window with a trigger may be finished after every event. So once the ranks have been counted, that count is kept
+ * up to date, until a merge changes them all at once. */
+typedef struct {
+    uint8_t ranks[REGISTERS];
+    bool is_counted;
+    uint16_t with_rank[UINT8_MAX + 1];
+} Registers;
+
 typedef struct PART {
     union PART {
         uint32_t *slots; /* open addressing, at most half full; no code is 0 */
-        uint8_t *registers;
+        Registers *registers;
     };
     uint16_t code_count, slot_count; /* registers have no slots */
 } Sketch;
@@ -39,13 +47,17 @@ static inline uint32_t code_of(uint64_t hash)
     return (uint32_t)(hash >> (64 - PREFIX_BITS)) << RANK_BITS | rank;
 }
 
-static inline void raise_register(uint8_t *registers, uint32_t code)
+static inline void raise_register(Registers *registers, uint32_t code)
 {
     uint32_t after_index = code >> RANK_BITS << (RANK_BITS + INDEX_BITS);
     uint32_t rank =
         after_index ? (uint32_t)__builtin_clz(after_index) + 1 : PREFIX_BITS - INDEX_BITS + code % (1 << RANK_BITS);
-    uint8_t *target = &registers[code >> (32 - INDEX_BITS)];
-    *target = MAX(*target, (uint8_t)rank);
+    uint8_t *target = &registers->ranks[code >> (32 - INDEX_BITS)], raised = MAX(*target, (uint8_t)rank);
+    if (registers->is_counted) {
+        registers->with_rank[*target]--;
+        registers->with_rank[raised]++;
+    }
+    *target = raised;
 }
 
 static uint32_t *slot_for(const Sketch *sketch, uint32_t code)
@@ -58,7 +70,7 @@ static uint32_t *slot_for(const Sketch *sketch, uint32_t code)
 
 static size_t sketch_size(const Sketch *sketch)
 {
-    return has_registers(sketch) ? REGISTERS : sketch->slot_count * sizeof(uint32_t);
+    return has_registers(sketch) ? sizeof(Registers) : sketch->slot_count * sizeof(uint32_t);
 }
 
 static void sketch_release(void *part, size_t *heap_bytes)
@@ -81,7 +93,7 @@ static size_t gather_codes(const Sketch *sketch, uint32_t codes[MAX_CODES + 1])
 /* Moves the codes into a set of `slot_count` slots, or with 0 into registers. */
 static void rebuild(Sketch *sketch, uint16_t slot_count, size_t *heap_bytes)
 {
-    size_t size = slot_count ? slot_count * sizeof(uint32_t) : REGISTERS;
+    size_t size = slot_count ? slot_count * sizeof(uint32_t) : sizeof(Registers);
     Sketch rebuilt = {.slots = memset(heap_resize(NULL, 0, size, heap_bytes), 0, size),
                       .code_count = sketch->code_count,
                       .slot_count = slot_count};
@@ -129,7 +141,8 @@ static void include_registers(Sketch *sketch, const uint8_t *registers, size_t *
 {
     if (!has_registers(sketch))
         rebuild(sketch, 0, heap_bytes);
-    raise_registers(sketch->registers, registers);
+    raise_registers(sketch->registers->ranks, registers);
+    sketch->registers->is_counted = false;
 }
 
 static void sketch_merge(void *into, const void *from, size_t *heap_bytes)
@@ -142,7 +155,7 @@ static void sketch_merge(void *into, const void *from, size_t *heap_bytes)
         return;
     }
     if (has_registers(other))
-        include_registers(sketch, other->registers, heap_bytes);
+        include_registers(sketch, other->registers->ranks, heap_bytes);
     uint32_t codes[MAX_CODES + 1];
     for (size_t i = 0, count = gather_codes(other, codes); i < count; i++)
         insert(sketch, codes[i], heap_bytes);
@@ -153,7 +166,7 @@ static void sketch_save(const void *part, Buffer *out)
     const Sketch *sketch = part;
     put_unsigned(out, has_registers(sketch));
     if (has_registers(sketch))
-        buffer_append(out, sketch->registers, REGISTERS);
+        buffer_append(out, sketch->registers->ranks, REGISTERS);
     else
         put_unsigned(out, sketch->code_count);
     for (size_t i = 0; i < sketch->slot_count; i++)
@@ -189,12 +202,20 @@ static double weight_of_empty(double share)
     return weight;
 }
 
-/* Ertl's estimator, which needs no table of corrections. Its term for full registers matters only near 2^64. */
-static double estimate(const uint8_t *registers)
+static const uint16_t *count_ranks(Registers *registers)
 {
-    uint32_t with_rank[UINT8_MAX + 1] = {0};
-    for (size_t i = 0; i < REGISTERS; i++)
-        with_rank[registers[i]]++;
+    if (!registers->is_counted) {
+        memset(registers->with_rank, 0, sizeof registers->with_rank);
+        for (size_t i = 0; i < REGISTERS; i++)
+            registers->with_rank[registers->ranks[i]]++;
+        registers->is_counted = true;
+    }
+    return registers->with_rank;
+}
+
+/* Ertl's estimator, which needs no table of corrections. Its term for full registers matters only near 2^64. */
+static double estimate(const uint16_t *with_rank)
+{
     if (with_rank[0] == REGISTERS)
         return 0;
     double sum = 0;
@@ -209,7 +230,7 @@ Value finish_approx_count_distinct(void *part, G_GNUC_UNUSED double fraction, G_
     const Sketch *sketch = part;
     if (!has_registers(sketch))
         return value_int(sketch->code_count);
-    return value_canonical(value_float(round(estimate(sketch->registers))));
+    return value_canonical(value_float(round(estimate(count_ranks(sketch->registers)))));
 }
 
 const AccumulatorKind HYPERLOGLOG = {sizeof(Sketch), CONVERT_TO_HASH, true,        sketch_add,

@@ -146,6 +146,40 @@ Test(examples, a_value_that_is_no_number_counts_once_unless_filtered_out)
     arena_free(&arena);
 }
 
+static int64_t estimate_afresh(const Aggregates *aggregates, const TestEvent *events, size_t count, Arena *arena)
+{
+    WindowState state = state_new(aggregates);
+    state_add(&state, events, 0, count);
+    int64_t estimate = state_output(&state, 0, arena).integer;
+    state_free(&state);
+    return estimate;
+}
+
+Test(examples, a_distinct_estimate_does_not_depend_on_how_often_it_is_asked_for)
+{
+    enum {
+        ADDED = 9000,
+        EVENTS = 2 * ADDED
+    };
+    static TestEvent events[EVENTS];
+    for (int i = 0; i < EVENTS; i++)
+        events[i].x = value_int(i);
+    Aggregates *aggregates = compile_outputs("approx_count_distinct(x)");
+    WindowState state = state_new(aggregates), other = state_new(aggregates);
+    Arena arena = {0};
+    for (size_t added = 0; added < ADDED; added += 500) {
+        state_add(&state, events, added, 500);
+        cr_assert_eq(state_output(&state, 0, &arena).integer, estimate_afresh(aggregates, events, added + 500, &arena));
+    }
+    state_add(&other, events, ADDED, EVENTS - ADDED);
+    aggregates_merge(aggregates, state.bytes, other.bytes, &state.heap_bytes);
+    cr_expect_eq(state_output(&state, 0, &arena).integer, estimate_afresh(aggregates, events, EVENTS, &arena));
+    state_free(&state);
+    state_free(&other);
+    aggregates_free(aggregates);
+    arena_free(&arena);
+}
+
 Test(examples, percentiles_do_not_depend_on_how_often_they_are_asked_for)
 {
     enum {
