@@ -45,15 +45,17 @@ static bool check_open_windows_covered(const Runtime *runtime, const Plan *plan,
                                        Millis oldest_open_arrival, Error *error)
 {
     TextList streams = plan_streams(former->plan);
+    bool flush_closes_them = runner_spec(former)->window.shape.type != WINDOW_GLOBAL;
     for (size_t i = 0; i < streams.count && !plan_spec(plan)->start_latest; i++) {
         Millis trimmed_through = journal_topic(runtime->journal, former->topics[i]).trimmed_through;
         if (reads_stream(plan, streams.items[i]) && trimmed_through != TIME_NONE &&
             trimmed_through >= oldest_open_arrival)
             return error_set(error, ERROR_CONFLICT,
                              "Stream \"%s\" no longer keeps the batches up to %s, which open windows of this query "
-                             "hold, so a replacement would count too few. Flush the query first, or give "
-                             "\"start\": \"latest\" to begin with new batches.",
-                             streams.items[i], time_text(trimmed_through).text);
+                             "hold, so a replacement would count too few. Give \"start\": \"latest\" to begin "
+                             "with new batches, or %s.",
+                             streams.items[i], time_text(trimmed_through).text,
+                             flush_closes_them ? "flush the query first" : "delete the query and define it again");
     }
     return true;
 }

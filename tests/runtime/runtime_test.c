@@ -157,6 +157,19 @@ Test(runtime, cycles_and_streams_in_use_are_refused)
     cr_assert_eq(runtime_stats(rig->runtime).streams, 2);
 }
 
+Test(runtime, a_refused_replacement_advises_no_flush_for_a_window_that_never_closes)
+{
+    cr_assert(rig_define(rig, ECHO("q", ",'window':{'type':'global'},'aggregates':{'n':'count(*)'}"), false));
+    cr_assert(runtime_set_retention(rig->runtime, "s", (Retention){DAY, 16 * KIB}, &rig->error));
+    for (int batch = 0; batch < 50; batch++) {
+        post_keys("s", 1, 0, 200);
+        rig_wait(rig, 100);
+    }
+    rig_signal(rig, "q", INPUT_FLUSH);
+    cr_assert_not(rig_define(rig, ECHO("q", ""), true));
+    expect_error(&rig->error, ERROR_CONFLICT, "delete the query and define it again");
+}
+
 Test(runtime, retention_frees_the_disk_and_leaves_open_windows_whole)
 {
     cr_assert(rig_define(rig, COUNTING("q", ORDERED), false));
@@ -170,6 +183,7 @@ Test(runtime, retention_frees_the_disk_and_leaves_open_windows_whole)
     restart();
     cr_assert_not(rig_define(rig, COUNTING("q", ""), true));
     expect_error(&rig->error, ERROR_CONFLICT, "no longer keeps");
+    expect_error(&rig->error, ERROR_CONFLICT, "flush the query first");
     rig_signal(rig, "q", INPUT_FLUSH);
     cr_assert(strstr(rig_feed(rig, "q", FEED_RESULTS, 0), "\"n\":100000"));
     rig_wait(rig, 2 * DAY);
