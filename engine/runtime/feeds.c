@@ -31,7 +31,7 @@ static bool resolve_cursor(Journal *journal, Topic topic, uint64_t after, FeedPa
 static bool visit_blocks(Journal *journal, Topic topic, const FeedRead *read, FeedPage *page, Error *error)
 {
     uint64_t last = page->next + MIN(read->limit, page->newest - page->next);
-    JournalCursor *cursor = journal_cursor_open_at(journal, topic, page->next + 1);
+    JournalCursor *cursor = journal_cursor_open_span(journal, topic, page->next + 1, last);
     error->kind = ERROR_NONE;
     for (bool wanted = true; wanted && page->next < last;) {
         const Record *record = journal_cursor_next(cursor, error);

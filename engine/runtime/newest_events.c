@@ -56,9 +56,9 @@ static bool prepend_span(Journal *journal, Topic topic, uint64_t first, uint64_t
 {
     Tail span = {.limit = tail->limit - tail->lines.length};
     FieldSet *no_fields = field_set_new();
-    JournalCursor *cursor = journal_cursor_open_at(journal, topic, first);
+    JournalCursor *cursor = journal_cursor_open_span(journal, topic, first, end - 1);
     error->kind = ERROR_NONE;
-    for (const Record *record; (record = journal_cursor_next(cursor, error)) && record->ordinal < end;)
+    for (const Record *record; (record = journal_cursor_next(cursor, error));)
         if (record->count && !append_batch(&span, record, no_fields, error))
             break;
     journal_cursor_close(cursor);

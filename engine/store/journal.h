@@ -53,8 +53,8 @@ Stamp journal_last_stamp(Journal *journal);
 
 /* Reads, in journal order, the records of the topics (of all, if `count` is 0) that lie at or after `from`. */
 JournalCursor *journal_cursor_open(Journal *journal, const Topic *topics, size_t count, Position from);
-/* Reads one topic from the record that holds `ordinal`, or from its oldest if that is later. */
-JournalCursor *journal_cursor_open_at(Journal *journal, Topic topic, uint64_t ordinal);
+/* Reads those kept records of one topic that hold an ordinal from `first` to `last`, and fetches no others. */
+JournalCursor *journal_cursor_open_span(Journal *journal, Topic topic, uint64_t first, uint64_t last);
 /* The next record, checked against its checksum and valid until the next call. NULL with ERROR_NONE at the end of what
  * is committed, after which it may be called again. Records trimmed meanwhile may be left out. */
 const Record *journal_cursor_next(JournalCursor *cursor, Error *error);

@@ -23,8 +23,8 @@ struct JournalCursor {
     Journal *journal;
     Topic *topics; /* NULL for all */
     size_t topic_count;
-    Position next;    /* everything before it has been returned */
-    uint64_t ordinal; /* records whose ordinals all lie before it are passed over unread */
+    Position next; /* everything before it has been returned */
+    uint64_t first_ordinal, last_ordinal;
 
     Position limit;
     uint64_t removals; /* when the round began */
@@ -73,6 +73,7 @@ JournalCursor *journal_cursor_open(Journal *journal, const Topic *topics, size_t
                               .topics = g_memdup2(topics, count * sizeof *topics),
                               .topic_count = count,
                               .next = from,
+                              .last_ordinal = UINT64_MAX,
                               .lanes = g_array_new(false, false, sizeof(Lane)),
                               .batch_size = journal->log.store->sizes.transfer / FIRST_BATCH_PARTS,
                               .batch = g_array_new(false, false, sizeof(RunEntry)),
@@ -81,10 +82,11 @@ JournalCursor *journal_cursor_open(Journal *journal, const Topic *topics, size_t
     return cursor;
 }
 
-JournalCursor *journal_cursor_open_at(Journal *journal, Topic topic, uint64_t ordinal)
+JournalCursor *journal_cursor_open_span(Journal *journal, Topic topic, uint64_t first, uint64_t last)
 {
-    JournalCursor *cursor = journal_cursor_open(journal, &topic, 1, journal_seek(journal, topic, ordinal));
-    cursor->ordinal = ordinal;
+    JournalCursor *cursor = journal_cursor_open(journal, &topic, 1, journal_seek(journal, topic, first));
+    cursor->first_ordinal = first;
+    cursor->last_ordinal = last;
     return cursor;
 }
 
@@ -119,7 +121,7 @@ static bool advance_lane(JournalCursor *cursor, Lane *lane, Position from, Error
 {
     for (;;) {
         while (run_walk_next(&lane->walk, &lane->entry))
-            if (lane->entry.position >= from && lane->entry.next_ordinal > cursor->ordinal)
+            if (lane->entry.position >= from && lane->entry.next_ordinal > cursor->first_ordinal)
                 return true;
         from = MAX(from, lane->copy.run.last + 1);
         if (!copy_run_from(cursor, lane, from)) {
@@ -164,11 +166,19 @@ static bool start_round(JournalCursor *cursor, Position limit, Error *error)
     return true;
 }
 
+static bool has_more_in_round(const JournalCursor *cursor)
+{
+    if (!cursor->lanes->len)
+        return false;
+    const RunEntry *first = &g_array_index(cursor->lanes, Lane, 0).entry;
+    return first->position < cursor->limit && first->next_ordinal - first->count <= cursor->last_ordinal;
+}
+
 static bool plan_batch(JournalCursor *cursor, Error *error)
 {
     Lane *first = (Lane *)cursor->lanes->data;
     Position from = cursor->next;
-    while (cursor->lanes->len && first->entry.position < cursor->limit && cursor->frames.length < cursor->batch_size) {
+    while (has_more_in_round(cursor) && cursor->frames.length < cursor->batch_size) {
         if (first->entry.position >= from) { /* or else its topic was named twice */
             g_array_append_val(cursor->batch, first->entry);
             buffer_reserve(&cursor->frames, first->entry.length + RECORD_PADDING);

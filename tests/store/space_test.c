@@ -97,7 +97,7 @@ static void expect_reads_of_about_one_record(size_t size, uint64_t records)
     reopen();
     for (uint64_t ordinal = 1; ordinal <= records; ordinal += 7) {
         uint64_t before = memory_disk_bytes_read(disk);
-        JournalCursor *cursor = journal_cursor_open_at(journal, 1, ordinal);
+        JournalCursor *cursor = journal_cursor_open_span(journal, 1, ordinal, UINT64_MAX);
         const Record *record = journal_cursor_next(cursor, &error);
         cr_assert_eq(record->ordinal, ordinal);
         journal_cursor_close(cursor);
@@ -113,6 +113,22 @@ Test(space, a_large_record_amid_a_run_is_read_alone)
 Test(space, a_small_record_amid_a_run_is_read_without_those_before_it)
 {
     expect_reads_of_about_one_record(8000, 1500);
+}
+
+Test(space, a_short_span_of_scattered_records_fetches_no_more)
+{
+    for (int i = 0; i < 200; i++) {
+        add(1, 100);
+        add(2, 50 * KIB);
+    }
+    reopen();
+    uint64_t before = memory_disk_bytes_read(disk);
+    JournalCursor *cursor = journal_cursor_open_span(journal, 1, 70, 71);
+    cr_assert_eq(journal_cursor_next(cursor, &error)->ordinal, 70);
+    cr_assert_eq(journal_cursor_next(cursor, &error)->ordinal, 71);
+    cr_assert_null(journal_cursor_next(cursor, &error));
+    journal_cursor_close(cursor);
+    cr_assert_leq(memory_disk_bytes_read(disk) - before, 12 * KIB);
 }
 
 Test(space, a_reader_at_the_tail_causes_no_reads)

@@ -155,8 +155,9 @@ static const Record *next_record(JournalCursor *cursor)
 
 static void check_opening_at(Ledger *ledger, const Entry *entry, uint64_t ordinal)
 {
-    JournalCursor *cursor = journal_cursor_open_at(ledger->journal, entry->record.topic, ordinal);
+    JournalCursor *cursor = journal_cursor_open_span(ledger->journal, entry->record.topic, ordinal, ordinal);
     check_record(next_record(cursor), entry);
+    g_assert_null(next_record(cursor));
     journal_cursor_close(cursor);
 }
 
