@@ -23,7 +23,7 @@ enum {
 struct WebhookSender {
     Courier courier;
     pthread_t thread;
-    pthread_mutex_t changing; /* one creation or change at a time */
+    pthread_mutex_t changing; /* one creation, change or refresh at a time */
     pthread_mutex_t lock;
     GTree *webhooks; /* by id */
     GQueue tests;
@@ -185,11 +185,14 @@ static bool match_subscriptions(WebhookSender *sender, const char *query, Error 
     return matched;
 }
 
+/* Waits for a creation that is under way, whose webhook would otherwise be taken up after its query had gone. */
 void webhook_refresh(WebhookSender *sender, const char *query)
 {
     Error error;
+    pthread_mutex_lock(&sender->changing);
     if (!match_subscriptions(sender, query, &error))
         log_error("%s", error.detail);
+    pthread_mutex_unlock(&sender->changing);
 }
 
 static bool check_running(const WebhookSender *sender, Error *error)
@@ -221,15 +224,23 @@ static bool check_room(WebhookSender *sender, Error *error)
     return room;
 }
 
+static bool subscribe(WebhookSender *sender, Subscription *subscription, bool from_earliest, Error *error)
+{
+    if (!runtime_subscribe(sender->courier.runtime, subscription, from_earliest, error))
+        return false;
+    pthread_mutex_lock(&sender->lock);
+    bool taken = take_up(sender, subscription, error);
+    pthread_mutex_unlock(&sender->lock);
+    return taken;
+}
+
 bool webhook_create(WebhookSender *sender, const WebhookSettings *settings, uint64_t *id, Error *error)
 {
     if (!address_rules_check_host(&sender->courier.options.addresses, settings->host, error))
         return error_point_at(error, "/url");
     Subscription subscription = {.query = settings->query, .feed = settings->feed, .settings = settings->stored};
     pthread_mutex_lock(&sender->changing);
-    bool created = check_room(sender, error) &&
-                   runtime_subscribe(sender->courier.runtime, &subscription, settings->from_earliest, error) &&
-                   match_subscriptions(sender, settings->query, error);
+    bool created = check_room(sender, error) && subscribe(sender, &subscription, settings->from_earliest, error);
     pthread_mutex_unlock(&sender->changing);
     *id = subscription.id;
     return created;
@@ -240,8 +251,14 @@ bool webhook_delete(WebhookSender *sender, const char *query, uint64_t id, Error
     pthread_mutex_lock(&sender->lock);
     bool found = find(sender, query, id, error) != NULL;
     pthread_mutex_unlock(&sender->lock);
-    return found && runtime_unsubscribe(sender->courier.runtime, id, error) &&
-           match_subscriptions(sender, query, error);
+    if (!found || !runtime_unsubscribe(sender->courier.runtime, id, error))
+        return false;
+    pthread_mutex_lock(&sender->lock);
+    Webhook *webhook = g_tree_lookup(sender->webhooks, &id); /* anew, since the thread may have freed it meanwhile */
+    if (webhook)
+        end_webhook(webhook);
+    pthread_mutex_unlock(&sender->lock);
+    return true;
 }
 
 /* ---- Changes ---- */

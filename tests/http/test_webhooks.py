@@ -313,6 +313,16 @@ def test_deleting_a_webhook_or_its_query_ends_it(server, receive):
     assert server.get(HOOKS) == {"webhooks": []}
 
 
+def test_a_webhook_added_as_its_query_goes_does_not_outlive_it(server, receive):
+    settings = {"url": receive().url}
+    for _ in range(20):
+        adding = [server.send("POST", HOOKS, settings) for _ in range(3)]
+        server.call("DELETE", "/v1/queries/q")
+        assert {Reply.read(connection).status for connection in adding} <= {201, 404}
+        assert server.get("/v1/webhooks") == {"webhooks": []}
+        server.define(**PASS_THROUGH)
+
+
 def test_a_test_reports_the_answer_and_moves_nothing(server, receive):
     receiver = receive(204, 410)
     hook = Hook(server, receiver.url)
