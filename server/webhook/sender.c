@@ -10,6 +10,7 @@
 #include "server/webhook/cycle.h"
 
 #include <errno.h>
+#include <gnutls/gnutls.h>
 #include <inttypes.h>
 #include <semaphore.h>
 #include <unistd.h>
@@ -408,14 +409,26 @@ const WebhookView *webhook_views(WebhookSender *sender, const char *query, Arena
 
 /* ---- Life ---- */
 
+/* libcurl reads the file only when it dials, and would then fail every HTTPS delivery. */
+static bool check_authorities(const char *path, Error *error)
+{
+    if (access(path, R_OK) != 0)
+        return error_set(error, ERROR_INVALID, "--webhook-ca: cannot read %s: %s", path, g_strerror(errno));
+    gnutls_certificate_credentials_t trusted;
+    if (gnutls_certificate_allocate_credentials(&trusted) < 0)
+        g_error("GnuTLS is out of memory");
+    int count = gnutls_certificate_set_x509_trust_file(trusted, path, GNUTLS_X509_FMT_PEM);
+    gnutls_certificate_free_credentials(trusted);
+    return count > 0 || error_set(error, ERROR_INVALID, "--webhook-ca: %s is not a file of certificates in PEM", path);
+}
+
 bool webhook_options_init(WebhookOptions *options, const Options *given, bool listens_on_loopback, Error *error)
 {
     *options = (WebhookOptions){.addresses.allow_private = listens_on_loopback, .ca_file = given->webhook_ca};
     for (size_t i = 0; i < given->webhook_allow.count; i++)
         if (!address_rules_allow(&options->addresses, given->webhook_allow.items[i], error))
             return error_prefix(error, "--webhook-allow: ");
-    return !options->ca_file || access(options->ca_file, R_OK) == 0 ||
-           error_set(error, ERROR_INVALID, "--webhook-ca: cannot read %s: %s", options->ca_file, g_strerror(errno));
+    return !options->ca_file || check_authorities(options->ca_file, error);
 }
 
 WebhookSender *webhook_sender_start(Runtime *runtime, const WebhookOptions *options, Error *error)

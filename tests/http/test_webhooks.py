@@ -497,7 +497,9 @@ def test_changes_under_load_lose_nothing(server, receive):
 
 
 def test_wrong_webhook_options_stop_the_start(tmp_path):
-    for option, value in (("--webhook-allow", "10.0.0.0/33"), ("--webhook-ca", tmp_path / "missing")):
+    (tmp_path / "text").write_text("no certificate")
+    wrong_authorities = [("--webhook-ca", path) for path in (tmp_path / "missing", tmp_path / "text", tmp_path)]
+    for option, value in [("--webhook-allow", "10.0.0.0/33"), *wrong_authorities]:
         finished = tidemark("serve", "--listen", "127.0.0.1:0", "--data", tmp_path / "data", option, value)
         assert finished.returncode == 2
         assert option in finished.stderr
