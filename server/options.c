@@ -198,6 +198,12 @@ static bool refuse_unknown(CommandId command, const char *argument, Error *error
     return error_set(error, ERROR_INVALID, "unknown option %s; --help lists the options", given);
 }
 
+/* With `--token $UNSET --data=x` the token would be "--data=x". A value that starts so can follow an equals sign. */
+static bool took_option_as_value(char **arguments, int at)
+{
+    return optind == at + 2 && g_str_has_prefix(arguments[at + 1], "--");
+}
+
 static bool set_from_arguments(CommandId command, int count, char **arguments, bool *given, Options *options,
                                Error *error)
 {
@@ -213,8 +219,11 @@ static bool set_from_arguments(CommandId command, int count, char **arguments, b
             options->operands.items[options->operands.count++] = optarg;
         } else if (code == 'h') {
             options->help = true;
-        } else if (code == ':') {
+        } else if (code == ':' || took_option_as_value(arguments, at)) {
             return error_set(error, ERROR_INVALID, "%s needs a value", arguments[at]);
+        } else if (code == '?' && (optopt == 'h' || optopt >= FIRST_ROW_CODE)) {
+            return error_set(error, ERROR_INVALID, "%.*s takes no value", (int)strcspn(arguments[at], "="),
+                             arguments[at]);
         } else if (code < FIRST_ROW_CODE) {
             return refuse_unknown(command, arguments[at], error);
         } else {

@@ -26,6 +26,10 @@ def test_version_and_help():
         (["serv"], 'did you mean "serve"'),
         (["serve", "--lisen", "x"], "did you mean --listen"),
         (["serve", "--data"], "--data needs a value"),
+        (["serve", "--listen", "127.0.0.1:0", "--token", "--data=x"], "--token needs a value"),
+        (["run", "--ordered=true", "query.json"], "--ordered takes no value"),
+        (["run", "--help=1"], "--help takes no value"),
+        (["run", "--late=--file"], "usage: tidemark run"),
         (["serve", "folder"], 'does not take "folder"'),
         (["serve", "--threads", "0"], "--threads"),
         (["serve", "--max-body", "64"], "--max-body"),
@@ -51,6 +55,7 @@ def test_a_wrong_command_line_exits_2_and_touches_nothing(arguments, message, tm
 
 def test_a_misspelt_option_does_not_echo_its_value():
     assert "hunter2" not in tidemark("serve", "--tokn=hunter2").stderr
+    assert "hunter2" not in tidemark("serve", "--token", "--read-token", "hunter2").stderr
 
 
 def test_messages_keep_text_on_one_printable_line():
