@@ -40,7 +40,7 @@ static bool check_text(Bytes text, Error *error)
     const char *end = text.data + text.length;
     const char *invalid = NULL;
     if (!g_utf8_validate_len(text.data, text.length, &invalid))
-        return refuse_syntax(text, invalid, "it is not UTF-8 text; save it as UTF-8", error);
+        return refuse_syntax(text, invalid, "it is not UTF-8 text; send JSON, and save it as UTF-8", error);
 
     long depth = 0;
     bool in_string = false;
@@ -68,6 +68,16 @@ static const char *skip_space(const char *at, const char *end)
     return at;
 }
 
+/* What fails at its first character is something else: CSV, a form, YAML or a file's name. */
+static const char *likely_cause(Bytes text, const char *stop)
+{
+    const char *first = skip_space(text.data, text.data + text.length);
+    if (stop <= first && *first != '{' && *first != '[')
+        return "it does not start as an object does; send JSON, in braces";
+    return "look there for a missing or extra comma, bracket or double quote, a comment, or a backslash that is not "
+           "doubled";
+}
+
 cJSON *json_parse(Bytes text, Error *error)
 {
     if (text.length >= 3 && memcmp(text.data, "\xEF\xBB\xBF", 3) == 0)
@@ -84,10 +94,7 @@ cJSON *json_parse(Bytes text, Error *error)
     const char *end = text.data + text.length;
     cJSON *document = cJSON_ParseWithLengthOpts(text.data, text.length, &stop, false);
     if (!document) {
-        refuse_syntax(text, stop,
-                      "look there for a missing or extra comma, bracket or double quote, a comment, or a backslash "
-                      "that is not doubled",
-                      error);
+        refuse_syntax(text, stop, likely_cause(text, stop), error);
         return NULL;
     }
     stop = skip_space(stop, end);
@@ -203,12 +210,19 @@ static bool refuse_word(const JsonPlace *place, const char *problem, const char 
     return json_refuse(place, error, "%s. Choose from: %s.", problem, all);
 }
 
+static bool refuse_non_object(const JsonPlace *place, const char *const *known, Error *error)
+{
+    g_autofree char *fields = g_strjoinv(", ", (char **)known);
+    return json_refuse(place, error, "Expected an object, but found %s. Its fields are: %s.", type_phrase(place->value),
+                       fields);
+}
+
 bool json_check_object(const JsonPlace *place, const char *const *known, Error *error)
 {
     if (!place->value && place->parent)
         return true;
     if (!cJSON_IsObject(place->value))
-        return json_refuse_type(place, "an object", error);
+        return place->parent ? refuse_non_object(place, known, error) : json_refuse_type(place, "an object", error);
     for (JsonPlace member = json_first(place); member.node; member = json_next(&member)) {
         if (!g_strv_contains(known, member.name))
             return refuse_word(&member, "Unknown field", member.name, known, error);

@@ -69,7 +69,8 @@ static bool read_url(const JsonPlace *place, WebhookSettings *settings, Error *e
     settings->origin = keep(settings, g_strconcat(scheme, "://", settings->host, *port ? ":" : "", port, NULL));
     curl_url_cleanup(url);
     if (problem != CURLUE_OK)
-        return json_refuse(place, error, "This is not a URL (%s). Write a space as %%20.", curl_url_strerror(problem));
+        return json_refuse(place, error, "This is not a URL (%s).%s", curl_url_strerror(problem),
+                           strchr(settings->url, ' ') ? " Write a space as %20." : "");
     return g_utf8_validate(settings->host, -1, NULL) || json_refuse(place, error, "Its host is not UTF-8.");
 }
 

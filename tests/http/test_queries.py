@@ -104,3 +104,10 @@ def test_the_newest_events(server):
     server.call("POST", "/v1/streams/s/events", b'{\n "ts": 3,\n "text": "a\\nb"\n}')
     assert server.get("/v1/streams/s/events?limit=2") == {"events": [{"ts": 2}, {"ts": 3, "text": "a\nb"}]}
     server.request("GET", "/v1/streams/other/events").problem(404)
+
+
+def test_a_definition_of_the_wrong_form_says_what_to_send(server):
+    for body, kind in [(b"name,stream\nq,s", "text/csv"), (b"\x81\xa4name\xa1q", "application/msgpack")]:
+        assert "send JSON" in server.request("POST", "/v1/queries", body, {"Content-Type": kind}).problem(400)["detail"]
+    problem = server.request("PUT", "/v1/streams/s", {"retention": "7d"}).problem(400)
+    assert problem["detail"] == "retention: Expected an object, but found text. Its fields are: age, size."

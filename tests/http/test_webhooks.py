@@ -403,6 +403,7 @@ def test_bad_settings_are_refused_at_their_place(server, receive):
         ({"url": "127.0.0.1/in"}, "/url", "https://"),
         ({"url": "http://"}, "/url", "not a URL"),
         ({"url": url + "/a\r\nb"}, "/url", "not a URL"),
+        ({"url": url + "/a b"}, "/url", "%20"),
         ({"max_bach": 1}, "/max_bach", "max_batch"),
         ({"max_batch": 0}, "/max_batch", "1"),
         ({"feed": "result"}, "/feed", "results"),
@@ -418,6 +419,7 @@ def test_bad_settings_are_refused_at_their_place(server, receive):
         problem = server.request("POST", HOOKS, {"url": url} | settings).problem(400)
         assert problem["pointer"] == pointer
         assert advice in problem["detail"]
+        assert ("%20" in problem["detail"]) == (advice == "%20")
     assert server.get(HOOKS) == {"webhooks": []}
 
 
