@@ -73,6 +73,27 @@ test("a result, its correction and a late event arrive on the open page", async 
   );
 });
 
+test("keys and events keep every digit, and values lose only far decimals", async (t) => {
+  const { server, page, visit } = await setUp(t);
+  await server.define(counting({ aggregates: { total: "sum(price)", third: "count(*) / 3" } }));
+  await server.post([
+    { t: 1, k: 51.5073511, price: 1234567.89 },
+    { t: 1, k: 51.5073512, price: 0.1 },
+    { t: 1, k: 51.5073512, price: 0.2 },
+    { t: 1740000000.125 },
+  ]);
+  await visit("/queries/q");
+  await becomes(
+    () => rowsOf(page.getByRole("tabpanel")),
+    [
+      [FIRST, "51.5073511", "1234567.89", "0.333333", "Final"],
+      [FIRST, "51.5073512", "0.3", "0.666667", "Final"],
+    ],
+  );
+  await visit("/streams/s");
+  await page.getByRole("cell", { name: "1740000000.125", exact: true }).waitFor();
+});
+
 test("merged sessions and withdrawn results leave the table", async (t) => {
   const { server, page, visit } = await setUp(t);
   await server.define(counting({ window: { type: "session", gap: "10s" }, allowed_lateness: "1h", having: "n < 4" }));

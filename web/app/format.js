@@ -9,7 +9,6 @@ const DAY = 24 * HOUR;
 const UNITS = { ms: 1, s: SECOND, m: MINUTE, h: HOUR, d: DAY, w: 7 * DAY, mo: 30 * DAY, y: 365 * DAY };
 const WHOLE = new Intl.NumberFormat("en");
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
-const FRACTION = new Intl.NumberFormat("en", { maximumSignificantDigits: 6 });
 const PERCENT = new Intl.NumberFormat("en", { style: "percent", maximumSignificantDigits: 2 });
 
 /** @param {number} number */
@@ -74,9 +73,12 @@ export const interval = (window) =>
 export const shorten = (text, most) => (text.length > most ? `${text.slice(0, most - 1)}…` : text);
 
 /** Any JSON value, short enough for a cell. @param {unknown} value */
-export function valueText(value) {
-  if (typeof value === "number" && !Number.isInteger(value)) return FRACTION.format(value);
-  return shorten(typeof value === "string" ? value : JSON.stringify(value ?? null), 400);
+export const valueText = (value) => shorten(typeof value === "string" ? value : JSON.stringify(value ?? null), 400);
+
+/** As `valueText`, with a fraction cut to six digits but never to fewer than three decimals. @param {unknown} value */
+export function roundedText(value) {
+  if (typeof value !== "number" || Number.isInteger(value)) return valueText(value);
+  return String(Number(Math.abs(value) < 1000 ? value.toPrecision(6) : value.toFixed(3)));
 }
 
 /** @param {Members} key */

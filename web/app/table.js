@@ -1,6 +1,6 @@
 // Tables, which put one page of rows into the document however many there are.
 import { html, patch } from "./dom.js";
-import { count, interval, valueText } from "./format.js";
+import { count, interval, roundedText, valueText } from "./format.js";
 import { button } from "./parts.js";
 
 const MOST_COLUMNS = 24;
@@ -62,7 +62,7 @@ export class PagedTable {
  * A column for each member that the first objects have.
  * @template Row @param {Row[]} rows @param {(row: Row) => Members | null} objectOf @returns {Column<Row>[]}
  */
-export function memberColumns(rows, objectOf) {
+export function memberColumns(rows, objectOf, textOf = valueText) {
   const sample = rows.slice(0, 100).map((row) => objectOf(row) ?? {});
   const names = [...new Set(sample.flatMap(Object.keys))].slice(0, MOST_COLUMNS);
   return names.map((name) => ({
@@ -71,7 +71,7 @@ export function memberColumns(rows, objectOf) {
     cell: (row) => {
       const object = objectOf(row) ?? {};
       if (!Object.hasOwn(object, name)) return null;
-      return object[name] === null ? html("span", { class: "muted" }, "null") : valueText(object[name]);
+      return object[name] === null ? html("span", { class: "muted" }, "null") : textOf(object[name]);
     },
   }));
 }
@@ -83,6 +83,6 @@ export function windowColumns(rows) {
   return [
     ...(rows[0]?.window ? [window] : []),
     ...memberColumns(rows, (row) => row.key),
-    ...memberColumns(rows, (row) => row.values),
+    ...memberColumns(rows, (row) => row.values, roundedText),
   ];
 }
