@@ -128,6 +128,23 @@ test("the timeline names the source that holds the watermark", async (t) => {
   await becomes(() => texts(page, ".source.slowest .row-name title"), ["fast"]);
 });
 
+test("a timeline of months is legible on a phone, and dates the next firing", async (t) => {
+  const { server, page, visit } = await setUp(t, [], { viewport: { width: 375, height: 700 } });
+  await server.define(counting({ window: { type: "tumbling", size: "1mo" } }));
+  await server.post({ t: Date.parse("2025-06-17T21:20:00Z") / 1000 });
+  await visit("/queries/q");
+  await becomes(
+    () => texts(page, ".window.next title"),
+    ["2025-06-01 00:00:00 – 2025-07-01 00:00:00: fires at 2025-07-01 00:00:00"],
+  );
+  assert.equal(await page.locator(".row-name").first().evaluate((name) => name.firstChild.data), "Windows");
+  const ticks = await page
+    .locator(".axis text")
+    .evaluateAll((labels) => labels.map((label) => label.getBoundingClientRect().toJSON()));
+  assert.ok(ticks.length > 1);
+  for (const [place, tick] of ticks.slice(1).entries()) assert.ok(tick.left > ticks[place].right + 4);
+});
+
 test("every kind of query has a page that shows its results", async (t) => {
   const { server, page, visit } = await setUp(t);
   const bare = { window: undefined, key_by: undefined, aggregates: undefined };

@@ -15,6 +15,7 @@ import { note } from "../app/parts.js";
 const FLAG_HEIGHT = 22;
 const ROWS_TOP = 54;
 const ROW_HEIGHT = 32;
+const TICK_ROOM = 64;
 const ruler = /** @type {CanvasRenderingContext2D} */ (html("canvas").getContext("2d"));
 ruler.font = `bold 12px ${getComputedStyle(document.body).fontFamily}`;
 /** @param {string} text */
@@ -70,14 +71,21 @@ function zones({ watermark, closedThrough, allowance, perKey }, { left, right, x
   ];
 }
 
+/** With its date, unless that is the one in the legend. @param {number} time @param {number} anchor */
+const timeText = (time, anchor) => (date(time) === date(anchor) ? clock(time) : `${date(time)} ${clock(time)}`);
+
+/** @param {number} end @param {number} anchor */
+const firingWords = (end, anchor) =>
+  date(end) === date(anchor) ? [`fires at ${clock(end)}`] : [`fires at ${timeText(end, anchor)}`, `fires ${date(end)}`];
+
 /** @param {Timeline} timeline @param {Scale} scale @param {number} laneHeight */
-function windowBars({ spans, nextEnd }, { x }, laneHeight) {
+function windowBars({ spans, nextEnd, anchor }, { x }, laneHeight) {
   return spans.map(({ start, end, key, state, corrected, lane }) => {
     const width = Math.max(x(end) - x(start) - 2, 2);
     const y = ROWS_TOP + lane * laneHeight;
     const isNext = end === nextEnd;
     const words = {
-      open: isNext ? [`fires at ${clock(end)}`, "next"] : ["open"],
+      open: isNext ? [...firingWords(end, anchor), "next"] : ["open"],
       fired: corrected ? ["fired, corrected", "fired"] : ["fired, may change", "fired"],
       closed: corrected ? ["closed, corrected", "closed"] : ["closed"],
     }[state];
@@ -85,7 +93,7 @@ function windowBars({ spans, nextEnd }, { x }, laneHeight) {
     return svg(
       "g",
       { class: `window ${state}${isNext ? " next" : ""}` },
-      svg("title", {}, `${clock(start)} – ${clock(end)}: ${words[0]}`),
+      svg("title", {}, `${timeText(start, anchor)} – ${timeText(end, anchor)}: ${words[0]}`),
       svg("rect", { x: x(start) + 1, y, width, height: laneHeight - 3, rx: 4 }),
       label(x(start) + 1 + width / 2, y + (laneHeight - 3) / 2, "middle", fitting(width, ...words)),
     );
@@ -161,7 +169,10 @@ function watermarkFlag({ watermark, perKey }, { right, x }, bottom) {
 
 /** @param {Timeline} timeline @param {Scale} scale @param {number} y */
 function timeAxis({ from, to }, { left, right, x }, y) {
-  const ticks = timeTicks(from, to, (right - left) / 64).filter((time) => x(time) < right - 28);
+  const spaced = (/** @type {number} */ room) => timeTicks(from, to, (right - left) / room);
+  // Dates and milliseconds need more room than whole seconds.
+  const widest = Math.max(0, ...spaced(TICK_ROOM).map((time) => widthOf(tickText(time))));
+  const ticks = spaced(Math.max(widest + 4, TICK_ROOM)).filter((time) => x(time) < right - widest / 2);
   return svg(
     "g",
     { class: "axis" },
@@ -194,8 +205,9 @@ function legend({ tracks, delay, late, hiddenSpans, hiddenSources, isPartial, an
 /** @param {Timeline} timeline @param {number} width in pixels, so that text keeps its size */
 export function drawTimeline(timeline, width) {
   const { from, to, spans, tracks, late } = timeline;
-  const widestName = Math.max(widthOf("Windows"), ...tracks.map(({ name }) => widthOf(name)));
-  const left = Math.min(widestName + 20, width / 5);
+  const ownName = widthOf("Windows");
+  const widestName = Math.max(ownName, ...tracks.map(({ name }) => widthOf(name)));
+  const left = Math.max(Math.min(widestName + 20, width / 5), ownName + 6);
   /** @type {Scale} */
   const scale = {
     left,
