@@ -175,6 +175,9 @@ test("every kind of query has a page that shows its results", async (t) => {
     await page.getByRole("heading", { name, exact: true }).waitFor();
     await page.getByRole("tabpanel").locator("tbody tr").first().waitFor();
     assert.doesNotMatch(await page.locator("main").innerHTML(), /NaN|undefined|Infinity/, name);
+    const isUntimed = ["count", "global", "filter"].includes(name);
+    assert.equal(await page.getByText("needs no watermark").count(), Number(isUntimed), name);
+    assert.equal(await page.getByText("Each joined pair").count(), Number(name === "pairs"), name);
   }
 });
 

@@ -25,7 +25,7 @@ const queryColumns = (rate) => [
     ],
   },
   rate,
-  { title: "Watermark lag", kind: "number", cell: ({ status }) => lag(status) },
+  { title: "Watermark lag", kind: "number", cell: lag },
   { title: "Late", kind: "number", cell: ({ status }) => lateShare(status) },
   { title: "Results", kind: "number optional", cell: ({ status }) => count(status.results) },
   { title: "Open windows", kind: "number optional", cell: ({ status }) => count(status.open_windows) },

@@ -20,7 +20,7 @@ import { demoControls, readsRunningDemo } from "../send/demo.js";
 import { downloadButton, queryActions } from "./actions.js";
 import { latenessAdvice, waitingFor } from "./advice.js";
 import { ResultChart } from "./chart.js";
-import { definitionOf, definitionText, lag, lateShare, shapeWords, stateBadge, streamsOf } from "./summary.js";
+import { definitionOf, definitionText, lag, lateShare, shapeWords, stateBadge, streamsOf, waitsForTime } from "./summary.js";
 import { LATE_COLUMNS, newestFirst, noResults, portion, resultColumns } from "./tables.js";
 import { FeedTail, standing } from "./tail.js";
 import { drawTimeline } from "./timeline.js";
@@ -43,8 +43,15 @@ const subtitle = (query) => [
   query.owner && `, on the node ${query.owner}`,
 ];
 
-/** @param {QueryStatus} status @param {number | null} rate @param {Webhook[]} webhooks */
-function facts(status, rate, webhooks) {
+/** @param {Query} query */
+function watermarkWords(query) {
+  if (!waitsForTime(query)) return "needs no watermark";
+  return query.status.watermark ? `at ${moment(query.status.watermark)}` : "no watermark yet";
+}
+
+/** @param {Query} query @param {number | null} rate @param {Webhook[]} webhooks */
+function facts(query, rate, webhooks) {
+  const { status } = query;
   const failing = webhooks.filter((hook) => hook.last_error);
   return [
     status.reason && notice("bad", status.reason),
@@ -54,7 +61,7 @@ function facts(status, rate, webhooks) {
     figures([
       ["Events", count(status.events), `${rate === null ? "–" : compact(rate)} per second`],
       ["Results", count(status.results), plural(webhooks.length, "webhook")],
-      ["Watermark lag", lag(status), status.watermark ? `at ${moment(status.watermark)}` : "no watermark yet"],
+      ["Watermark lag", lag(query), watermarkWords(query)],
       ["Late", lateShare(status), plural(status.late, "event")],
       ["Open windows", count(status.open_windows), `${bytes(status.state_bytes)} of state`],
     ]),
@@ -151,7 +158,7 @@ class QueryView {
     const lateOfThisGeneration = this.lateTail.entries.toReversed().slice(0, lateEntries(query.status));
     Object.assign(this.#seen, { windows, late: lateOfThisGeneration, isPartial: windows.length === LISTED_WINDOWS });
     patch(this.#subtitle, subtitle(query));
-    patch(this.#facts, facts(query.status, this.#rate.measure(query.status.events), webhooks));
+    patch(this.#facts, facts(query, this.#rate.measure(query.status.events), webhooks));
     patch(this.#answer, waitingFor(query));
     patch(this.#advice, latenessAdvice(query));
     this.#drawTimeline();
@@ -161,8 +168,8 @@ class QueryView {
   #drawTimeline() {
     const width = this.#picture.clientWidth;
     if (width === 0) return;
-    const { window, watermark, status } = this.query;
-    const usesTime = watermark || (window && !["count", "global"].includes(window.type));
+    const { status } = this.query;
+    const usesTime = waitsForTime(this.query);
     const timeline = usesTime && timelineOf(this.query, this.#seen);
     if (timeline) patch(this.#picture, drawTimeline(timeline, width));
     else if (!usesTime)

@@ -26,8 +26,10 @@ function windowWords(window) {
 export const streamsOf = (query) => [query.stream, query.join?.stream ?? []].flat();
 
 /** @param {Query} query */
-export const shapeWords = (query) =>
-  windowWords(query.window) + (query.key_by?.length ? ` by ${query.key_by.join(", ")}` : "");
+export function shapeWords({ window, join, key_by: keys }) {
+  if (join && !window) return join.type === "anti" ? "Each event without a match" : "Each joined pair";
+  return windowWords(window) + (keys?.length ? ` by ${keys.join(", ")}` : "");
+}
 
 /** @param {Query} query */
 export const summary = (query) => `${shapeWords(query)}, from ${streamsOf(query).join(", ")}`;
@@ -54,10 +56,14 @@ export const stateBadge = ({ state }) =>
     state
   ];
 
-/** How far the watermark is behind this browser's clock. @param {QueryStatus} status */
-export function lag({ watermark }) {
-  const behind = Date.now() - parseTime(watermark);
-  return Number.isNaN(behind) ? "–" : duration(Math.max(behind, 0));
+/** The others have the server's clock as their watermark, which decides nothing. @param {Query} query */
+export const waitsForTime = ({ watermark, window, join }) =>
+  Boolean(watermark || join || (window && !["count", "global"].includes(window.type)));
+
+/** How far the watermark is behind this browser's clock. @param {Query} query */
+export function lag(query) {
+  const behind = Date.now() - parseTime(query.status.watermark);
+  return Number.isNaN(behind) || !waitsForTime(query) ? "–" : duration(Math.max(behind, 0));
 }
 
 /** @param {QueryStatus} status */
