@@ -278,8 +278,15 @@ static bool plan_change(const Webhook *webhook, const WebhookChange *change, Pro
     if (!change->sets_delivered)
         return true;
     FeedPage page;
-    if (!read_range(webhook, change->delivered, &page, error))
+    if (!read_range(webhook, change->delivered, &page, error)) {
+        /* The runtime's advice is for a reader of the feed, and names a parameter that this request does not take. */
+        if (error->kind == ERROR_GONE)
+            error_set(error, ERROR_GONE,
+                      "delivered: %" PRIu64 " is outside what the feed keeps. Give a number from %" PRIu64
+                      ", to replay all of it, to %" PRIu64 ", to skip all of it.",
+                      change->delivered, page.oldest - 1, page.newest);
         return error_point_at(error, "/delivered");
+    }
     /* Whoever goes back asks for those entries, whenever their input arrived. */
     if (change->delivered < progress->delivered)
         progress->asked_through = MAX(progress->asked_through, progress->delivered);

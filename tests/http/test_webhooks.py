@@ -206,7 +206,9 @@ def test_pause_skip_and_replay(server, receive):
     hook.reaches(delivered=3)
     assert receiver.seqs() == [3, 3]
     assert receiver.deliveries[0].id != receiver.deliveries[1].id  # or a receiver would drop the replay
-    assert server.request("PATCH", hook.path, {"delivered": 4}).problem(410)["pointer"] == "/delivered"
+    problem = server.request("PATCH", hook.path, {"delivered": 4}).problem(410)
+    assert problem["pointer"] == "/delivered"
+    assert "from 0, to replay all of it, to 3, to skip all of it" in problem["detail"]
     assert "enabled" in server.request("PATCH", hook.path, {"enable": True}).problem(400)["detail"]
 
 
