@@ -77,6 +77,22 @@ test("an error shows at its field, and the JSON and the form follow each other",
   );
 });
 
+test("typing another time field keeps the unit, the watermark and the lateness", async (t) => {
+  const { page, visit } = await setUp(t);
+  await visit("/new");
+  await input(page, "JSON").fill(JSON.stringify(counting({ allowed_lateness: "1m" })));
+  await input(page, "Time field").fill("");
+  const { watermark, ...untimed } = counting({ time: "processing" });
+  assert.deepEqual(await definition(page), untimed);
+  await page.keyboard.type("when");
+  assert.deepEqual(await definition(page), {
+    ...untimed,
+    time: { field: "when", unit: "s" },
+    watermark,
+    allowed_lateness: "1m",
+  });
+});
+
 test("every template and window type makes a definition that the server takes", async (t) => {
   const { server, page, visit } = await setUp(t);
   await server.post(ORDERS);

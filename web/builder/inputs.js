@@ -12,7 +12,7 @@
  * @property {(definition: Members) => unknown} [applies]
  * @property {(value: any) => string} [show]
  * @property {(text: string, definition: Members) => unknown} [parse] throws for a text that makes no sense
- * @property {(definition: Members) => void} [settle] removes what the new value rules out
+ * @property {(definition: Members, before: Members) => void} [settle] removes what the new value rules out
  */
 
 /** @type {Record<string, Members>} */
@@ -63,10 +63,25 @@ const OUTPUTS = {
   },
 };
 
-/** @param {Members} definition */
-function settleTime(definition) {
-  definition.time ??= "processing";
-  if (hasEventTime(definition)) return;
+/** Each definition as it was when its time field was emptied, which may be only to type another. @type {WeakMap<Members, Members>} */
+const lastWithEventTime = new WeakMap();
+
+/** @param {Members} definition @param {Members} earlier */
+function restoreEventTime(definition, { time, watermark, allowed_lateness: lateness }) {
+  definition.time = { ...time, ...definition.time };
+  if (watermark) definition.watermark = watermark;
+  if (lateness && definition.window) definition.allowed_lateness = lateness;
+}
+
+/** @param {Members} definition @param {Members} before */
+function settleTime(definition, before) {
+  const earlier = lastWithEventTime.get(definition);
+  if (hasEventTime(definition)) {
+    if (earlier && !hasEventTime(before)) restoreEventTime(definition, earlier);
+    return;
+  }
+  if (hasEventTime(before)) lastWithEventTime.set(definition, before);
+  definition.time = "processing";
   delete definition.watermark;
   delete definition.allowed_lateness;
 }
@@ -193,10 +208,11 @@ export function readInput({ pointer, show = oneLine }, definition) {
 /** An empty text removes the member. @param {Input} input @param {Members} definition @param {string} text */
 export function writeInput({ pointer, parse, settle }, definition, text) {
   const [, outer, inner] = pointer.split("/");
+  const before = { ...definition };
   const value = text && parse ? parse(text, definition) : text;
   if (inner && definition[outer]?.constructor !== Object) definition[outer] = {};
   const holder = inner ? definition[outer] : definition;
   if (text) holder[inner ?? outer] = value;
   else delete holder[inner ?? outer];
-  settle?.(definition);
+  settle?.(definition, before);
 }
