@@ -28,7 +28,8 @@ typedef struct {
 typedef struct {
     GSequence *order;
     GPtrArray *leaders;
-    const Entry *last_in_running; /* NULL if unknown, or fewer than n */
+    const Entry *last_in_running;     /* NULL if unknown, or fewer than n */
+    uint64_t moved_from, moved_until; /* no leader outside these places has changed since it was settled */
     bool unsettled;
 } Group;
 
@@ -174,13 +175,9 @@ static bool is_out_of_running(Ranking *ranking, Group *group, const Key *key, co
     return compare_entries(&offered, group->last_in_running, ranking) > 0;
 }
 
-static void place_entry(Ranking *ranking, Page *page, Group *group, Entry *entry, const Value *values)
+static void insert_entry(Ranking *ranking, Page *page, Group *group, Entry *entry, const Value *values)
 {
     const Plan *plan = ranking->plan;
-    g_clear_pointer(&entry->place, g_sequence_remove);
-    group->last_in_running = NULL;
-    if (!values)
-        return;
     size_t capacity = entry->values.capacity;
     entry->values.length = 0;
     for (size_t i = 0; i < plan->output_count; i++)
@@ -190,6 +187,34 @@ static void place_entry(Ranking *ranking, Page *page, Group *group, Entry *entry
                                                               : key_score(plan, &entry->key));
     entry->place = g_sequence_insert_sorted(group->order, entry, compare_entries, ranking);
     entry->changed = true;
+}
+
+/* Counted from 0, and n for an entry that is not among the first n. */
+static uint64_t place_in_top(const Entry *entry, uint64_t n)
+{
+    return entry->place ? MIN((uint64_t)g_sequence_iter_get_position(entry->place), n) : n;
+}
+
+/* A move shifts only the entries between its two places. */
+static void note_move(Group *group, uint64_t from, uint64_t to, uint64_t n)
+{
+    if (from == n && to == n)
+        return;
+    uint64_t first = MIN(from, to), until = MAX(from, to) + 1;
+    group->moved_from = group->moved_until ? MIN(group->moved_from, first) : first;
+    group->moved_until = MAX(group->moved_until, until);
+}
+
+static void place_entry(Ranking *ranking, Page *page, Group *group, Entry *entry, const Value *values)
+{
+    uint64_t n = ranking->plan->spec.top.n;
+    bool has_leaders = group->leaders->len > 0; /* or else every place is new, and none need be looked up */
+    uint64_t from = has_leaders ? place_in_top(entry, n) : 0;
+    g_clear_pointer(&entry->place, g_sequence_remove);
+    group->last_in_running = NULL;
+    if (values)
+        insert_entry(ranking, page, group, entry, values);
+    note_move(group, from, has_leaders ? place_in_top(entry, n) : n, n);
 }
 
 void ranking_offer(Ranking *ranking, const Firing *firing, const Value *values)
@@ -238,18 +263,19 @@ static void report(const Ranking *ranking, const Page *page, const Entry *entry,
 static void settle_group(const Ranking *ranking, const Page *page, Group *group, const RankingSink *sink)
 {
     uint64_t n = ranking->plan->spec.top.n;
-    for (guint i = 0; i < group->leaders->len; i++) {
-        Entry *entry = group->leaders->pdata[i];
-        if (!entry->place || (uint64_t)g_sequence_iter_get_position(entry->place) >= n) {
+    GPtrArray *leaders = group->leaders;
+    for (uint64_t i = group->moved_from; i < MIN(group->moved_until, leaders->len); i++) {
+        Entry *entry = leaders->pdata[i];
+        if (place_in_top(entry, n) == n) {
             entry->rank = 0;
             report(ranking, page, entry, sink);
         }
     }
-    g_ptr_array_set_size(group->leaders, 0);
-    GSequenceIter *place = g_sequence_get_begin_iter(group->order);
-    for (uint64_t rank = 1; rank <= n && !g_sequence_iter_is_end(place); rank++) {
-        Entry *entry = g_sequence_get(place);
-        g_ptr_array_add(group->leaders, entry);
+    uint64_t ranked = (uint64_t)g_sequence_get_length(group->order);
+    g_ptr_array_set_size(leaders, (int)MIN(ranked, n));
+    GSequenceIter *place = g_sequence_get_iter_at_pos(group->order, (int)group->moved_from);
+    for (uint64_t rank = group->moved_from + 1; rank <= MIN(group->moved_until, leaders->len); rank++) {
+        Entry *entry = leaders->pdata[rank - 1] = g_sequence_get(place);
         if (entry->changed || entry->rank != rank) {
             entry->rank = rank;
             entry->changed = false;
@@ -257,6 +283,7 @@ static void settle_group(const Ranking *ranking, const Page *page, Group *group,
         }
         place = g_sequence_iter_next(place);
     }
+    group->moved_from = group->moved_until = 0;
     group->unsettled = false;
 }
 

@@ -144,6 +144,19 @@ Test(operators, a_correction_reorders_the_top)
     expect_results("a[0,10) withdrawn late open replaces 5; b[0,10)=2,2 late open");
 }
 
+Test(operators, a_correction_reports_only_the_ranks_between_its_two_places)
+{
+    begin(ORDERED "'allowed_lateness': '1m', 'top': {'n': 5, 'by': 'total'}, " BY_K TUMBLING SUM);
+    send_events("a@1=60 b@1=50 c@1=40 d@1=30 e@1=20 f@1=10 x@10");
+    told(FEED_RESULTS);
+    send_events("f@2=1 d@2=21");
+    expect_results("d[0,10)=51,2 late open replaces 4; b[0,10)=50,3 late open replaces 2; "
+                   "c[0,10)=40,4 late open replaces 3");
+    send_events("c@2=-40");
+    expect_results("c[0,10) withdrawn late open replaces 8; e[0,10)=20,4 late open replaces 5; "
+                   "f[0,10)=11,5 late open");
+}
+
 Test(operators, an_alert_fires_once_and_says_when_it_is_over)
 {
     begin(ORDERED "'emit': 'changes', 'having': 'total > 5', 'allowed_lateness': '1m', " BY_K TUMBLING SUM);
