@@ -1,11 +1,12 @@
 /* A lane is never forgotten, for without its watermark a straggler would fire a closed window again. One with no open
- * window costs about 130 bytes.
+ * window costs about 150 bytes.
  *
  * Stored: a count of lanes, each as key, lane, pending, highest, heard and holder; then the numbers of those waiting.
  * A lane is its watermark, whether it has windows, and those. */
 #include "engine/query/key_lanes.h"
 
 #include "engine/base/block.h"
+#include "engine/base/order.h"
 #include "engine/base/time_codec.h"
 
 #include <xxhash.h>
@@ -17,10 +18,17 @@ enum {
 KeyLanes *key_lanes_new(void)
 {
     KeyLanes *lanes = g_new(KeyLanes, 1);
-    *lanes = (KeyLanes){.touched = g_ptr_array_new(), .waiting = g_ptr_array_new(), .highest = TIME_NONE};
-    lanes->oldest_arrival = TIME_NONE;
+    *lanes = (KeyLanes){.touched = g_ptr_array_new(), .open = g_ptr_array_new()};
+    lanes->changed = g_array_new(false, false, sizeof(uint64_t));
+    lanes->highest = lanes->oldest_arrival = TIME_NONE;
+    key_table_init(&lanes->waiting, sizeof(GPtrArray *));
     key_table_init(&lanes->by_key, sizeof(KeyLane *));
     return lanes;
+}
+
+static GPtrArray **waiting_at(const KeyLanes *lanes, uint32_t entry)
+{
+    return key_table_payload(&lanes->waiting, entry);
 }
 
 void key_lanes_free(KeyLanes *lanes)
@@ -30,7 +38,11 @@ void key_lanes_free(KeyLanes *lanes)
     key_table_free(&lanes->by_key);
     arena_free(&lanes->memory);
     g_ptr_array_unref(lanes->touched);
-    g_ptr_array_unref(lanes->waiting);
+    g_array_unref(lanes->changed);
+    g_ptr_array_unref(lanes->open);
+    for (uint32_t entry = 0; entry < lanes->waiting.count; entry++)
+        g_ptr_array_unref(*waiting_at(lanes, entry));
+    key_table_free(&lanes->waiting);
     heap_free(&lanes->quiet);
     heap_free(&lanes->due);
     g_free(lanes);
@@ -68,6 +80,19 @@ Quiet key_lane_quiet(const Plan *plan, const KeyLane *lane)
     return (Quiet){lane->pending, lane->heard, time_plus(lane->heard, silence)};
 }
 
+static void set_open(KeyLanes *lanes, KeyLane *lane, bool is_open)
+{
+    GPtrArray *open = lanes->open;
+    if (is_open && !lane->open_place) {
+        g_ptr_array_add(open, lane);
+        lane->open_place = open->len;
+    } else if (!is_open && lane->open_place) {
+        ((KeyLane *)open->pdata[open->len - 1])->open_place = lane->open_place;
+        g_ptr_array_remove_index_fast(open, lane->open_place - 1);
+        lane->open_place = 0;
+    }
+}
+
 /* Windows that have just emptied have changed in size, so the others need not be asked. */
 static void count_windows(KeyLanes *lanes, KeyLane *lane)
 {
@@ -76,6 +101,7 @@ static void count_windows(KeyLanes *lanes, KeyLane *lane)
         return;
     if (windows_next_due(*windows) == TIME_NEVER)
         g_clear_pointer(windows, windows_free);
+    set_open(lanes, lane, *windows != NULL);
     lanes->window_bytes -= lane->bytes;
     lane->bytes = *windows ? windows_bytes(*windows) : 0;
     lanes->window_bytes += lane->bytes;
@@ -129,28 +155,81 @@ void key_lanes_touch(Step *step, const Key *keys, const uint32_t *rows, size_t c
             prefetch_windows(lanes->touched->pdata[i], depth);
 }
 
-/* Advances each waiting lane that nothing holds any longer. */
-static void release_waiting(Step *step, uint64_t released_holder, bool may_advance)
+static Key holder_key(const uint64_t *holder)
 {
-    GPtrArray *waiting = step->query->key_lanes->waiting;
-    guint kept = 0;
-    for (guint i = 0; i < waiting->len; i++) {
-        KeyLane *lane = waiting->pdata[i];
-        if (lane->holder == released_holder)
-            lane->holder = 0;
-        lane->waiting = lane->holder || !may_advance;
-        if (lane->waiting)
-            waiting->pdata[kept++] = lane;
-        key_lane_advance(step, lane, lane->waiting ? TIME_NONE : lane->pending);
-    }
-    g_ptr_array_set_size(waiting, (int)kept);
+    return key_of((Bytes){(const char *)holder, sizeof *holder});
 }
 
-static void add_waiting(KeyLanes *lanes, KeyLane *lane)
+static void start_waiting(KeyLanes *lanes, KeyLane *lane)
 {
-    if (!lane->waiting)
-        g_ptr_array_add(lanes->waiting, lane);
-    lane->waiting = true;
+    if (lane->waiting_place)
+        return;
+    Key holder = holder_key(&lane->holder);
+    GPtrArray **list = waiting_at(lanes, key_table_insert(&lanes->waiting, &holder));
+    if (!*list)
+        *list = g_ptr_array_new();
+    g_ptr_array_add(*list, lane);
+    lane->waiting_place = (*list)->len;
+}
+
+static void stop_waiting(KeyLanes *lanes, KeyLane *lane)
+{
+    if (!lane->waiting_place)
+        return;
+    Key holder = holder_key(&lane->holder);
+    uint32_t entry = key_table_find(&lanes->waiting, &holder);
+    GPtrArray *list = *waiting_at(lanes, entry);
+    ((KeyLane *)list->pdata[list->len - 1])->waiting_place = lane->waiting_place;
+    g_ptr_array_remove_index_fast(list, lane->waiting_place - 1);
+    lane->waiting_place = 0;
+    if (!list->len) {
+        g_ptr_array_unref(list);
+        key_table_remove(&lanes->waiting, entry);
+    }
+}
+
+static void advance_or_wait(Step *step, KeyLane *lane, bool awaits_period)
+{
+    if (lane->holder || awaits_period)
+        start_waiting(step->query->key_lanes, lane);
+    key_lane_advance(step, lane, lane->waiting_place ? TIME_NONE : lane->pending);
+}
+
+static void release_waiting(Step *step, uint64_t holder, bool await_period)
+{
+    KeyLanes *lanes = step->query->key_lanes;
+    Key key = holder_key(&holder);
+    uint32_t entry = key_table_find(&lanes->waiting, &key);
+    if (entry == KEY_ABSENT)
+        return;
+    g_autoptr(GPtrArray) released = *waiting_at(lanes, entry);
+    key_table_remove(&lanes->waiting, entry);
+    for (guint i = 0; i < released->len; i++) {
+        KeyLane *lane = released->pdata[i];
+        lane->holder = lane->waiting_place = 0;
+        advance_or_wait(step, lane, await_period);
+    }
+}
+
+static void note_changed(KeyLanes *lanes, KeyLane *lane)
+{
+    if (!lane->changed)
+        g_array_append_vals(lanes->changed, &(uint64_t){lane->number}, 1);
+    lane->changed = true;
+}
+
+/* In order of number, which a snapshot keeps. */
+void key_lanes_fire_changed(Step *step)
+{
+    KeyLanes *lanes = step->query->key_lanes;
+    g_array_sort(lanes->changed, compare_unsigned);
+    for (guint i = 0; i < lanes->changed->len; i++) {
+        KeyLane *lane = key_lanes_at(lanes, (uint32_t)g_array_index(lanes->changed, uint64_t, i));
+        lane->changed = false;
+        lane_fire_changed(step, &lane->lane);
+        key_lane_advance(step, lane, TIME_NONE);
+    }
+    g_array_set_size(lanes->changed, 0);
 }
 
 /* Looks at every lane only when that many events have paid for it. In between the bound stays true, as later input
@@ -180,21 +259,22 @@ void key_lanes_end_batch(Step *step, bool releases)
     for (guint i = 0; i < lanes->touched->len; i++) {
         KeyLane *lane = lanes->touched->pdata[i];
         lane->touched = false;
-        if (input->hold)
+        note_changed(lanes, lane);
+        if (input->hold && lane->holder != source) {
+            stop_waiting(lanes, lane);
             lane->holder = source;
-        if (lane->holder || periodic)
-            add_waiting(lanes, lane);
-        key_lane_advance(step, lane, lane->waiting ? TIME_NONE : lane->pending);
+        }
+        advance_or_wait(step, lane, periodic);
     }
     g_ptr_array_set_size(lanes->touched, 0);
     if (releases)
-        release_waiting(step, source, !periodic);
+        release_waiting(step, source, periodic);
     survey_arrivals(step);
 }
 
 void key_lanes_end_period(Step *step)
 {
-    release_waiting(step, 0, true);
+    release_waiting(step, 0, false);
 }
 
 void key_lanes_raise_floor(Step *step, Millis watermark)
@@ -237,6 +317,19 @@ void lane_load(Lane *lane, const Plan *plan, Reader *reader)
         reader_fail(reader);
 }
 
+static void save_waiting(const KeyLanes *lanes, Buffer *out)
+{
+    size_t count = 0;
+    for (uint32_t entry = 0; entry < lanes->waiting.count; entry++)
+        count += (*waiting_at(lanes, entry))->len;
+    put_unsigned(out, count);
+    for (uint32_t entry = 0; entry < lanes->waiting.count; entry++) {
+        const GPtrArray *list = *waiting_at(lanes, entry);
+        for (guint i = 0; i < list->len; i++)
+            put_unsigned(out, ((const KeyLane *)list->pdata[i])->number);
+    }
+}
+
 void key_lanes_save(const KeyLanes *lanes, Buffer *out)
 {
     put_unsigned(out, lanes->by_key.count);
@@ -249,9 +342,7 @@ void key_lanes_save(const KeyLanes *lanes, Buffer *out)
         put_signed(out, lane->heard);
         put_unsigned(out, lane->holder);
     }
-    put_unsigned(out, lanes->waiting->len);
-    for (guint i = 0; i < lanes->waiting->len; i++)
-        put_unsigned(out, ((const KeyLane *)lanes->waiting->pdata[i])->number);
+    save_waiting(lanes, out);
 }
 
 static bool load_key_lane(KeyLanes *lanes, const Plan *plan, Reader *reader)
@@ -265,6 +356,8 @@ static bool load_key_lane(KeyLanes *lanes, const Plan *plan, Reader *reader)
     lane->highest = get_time_or(reader, TIME_NONE);
     lane->heard = get_time(reader);
     lane->holder = get_unsigned(reader);
+    if (lane->lane.windows)
+        note_changed(lanes, lane);
     if (!reader->failed)
         review(lanes, plan, lane);
     return !reader->failed;
@@ -279,7 +372,7 @@ void key_lanes_load(KeyLanes *lanes, const Plan *plan, Millis floor, Reader *rea
     for (size_t count = get_count(reader); count > 0 && !reader->failed; count--) {
         uint64_t number = get_unsigned(reader);
         if (number < lanes->by_key.count)
-            add_waiting(lanes, key_lanes_at(lanes, (uint32_t)number));
+            start_waiting(lanes, key_lanes_at(lanes, (uint32_t)number));
         else
             reader_fail(reader);
     }

@@ -15,16 +15,20 @@ typedef struct {
     size_t bytes;    /* of its windows, as last counted */
     HeapLink quiet, due;
     uint32_t number;
-    bool touched, waiting;
+    uint32_t open_place, waiting_place; /* in those lists, from 1; 0 while it is not there */
+    bool touched, changed;
 } KeyLane;
 
 struct KeyLanes {
     KeyTable by_key; /* of KeyLane pointers; an entry's number is its lane's */
     Arena memory;
     GPtrArray *touched; /* by the current batch */
-    GPtrArray *waiting; /* for a hold or the period to end */
-    Heap quiet;         /* by when quiet time brings something due */
-    Heap due;           /* by the watermark that does; empty until there is a floor */
+    GArray *changed; /* the numbers, as uint64_t, of at least those that have had events since key_lanes_fire_changed */
+    GPtrArray *open; /* those that have windows, in no order */
+    KeyTable
+        waiting; /* for each holder, the GPtrArray of the lanes that it holds; for 0, of those that await the period */
+    Heap quiet;  /* by when quiet time brings something due */
+    Heap due;    /* by the watermark that does; empty until there is a floor */
     bool has_floor;
     Millis highest; /* watermark */
     size_t window_bytes;
@@ -50,6 +54,7 @@ void key_lane_advance(Step *step, KeyLane *lane, Millis watermark);
 /* Advances the lanes that the batch touched, or leaves them waiting. `releases` if it ends its source's hold. */
 void key_lanes_end_batch(Step *step, bool releases);
 void key_lanes_end_period(Step *step);
+void key_lanes_fire_changed(Step *step);
 void key_lanes_raise_floor(Step *step, Millis watermark);
 
 Quiet key_lane_quiet(const Plan *plan, const KeyLane *lane);

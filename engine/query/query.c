@@ -82,15 +82,10 @@ static void fire_changed(Step *step)
 {
     Query *query = step->query;
     query->trigger_at = TIME_NEVER;
-    if (!query->key_lanes) {
+    if (query->key_lanes)
+        key_lanes_fire_changed(step);
+    else
         lane_fire_changed(step, &query->lane);
-        return;
-    }
-    for (uint32_t number = 0; number < query_lane_count(query); number++) {
-        KeyLane *lane = key_lanes_at(query->key_lanes, number);
-        lane_fire_changed(step, &lane->lane);
-        key_lane_advance(step, lane, TIME_NONE);
-    }
 }
 
 static void run_timers_at(Step *step, Millis deadline)

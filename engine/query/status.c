@@ -52,6 +52,17 @@ static void list_sources(const Query *query, Stamp now, Arena *arena, QueryStatu
     status->source_count = count;
 }
 
+static uint64_t count_open_windows(const Query *query)
+{
+    if (!query->key_lanes)
+        return query->lane.windows ? windows_open_count(query->lane.windows) : 0;
+    const GPtrArray *open = query->key_lanes->open;
+    uint64_t count = 0;
+    for (guint i = 0; i < open->len; i++)
+        count += windows_open_count(((const KeyLane *)open->pdata[i])->lane.windows);
+    return count;
+}
+
 void query_status(const Query *query, Stamp now, Arena *arena, QueryStatus *status)
 {
     Millis watermark = query_watermark_at(query, now);
@@ -62,13 +73,10 @@ void query_status(const Query *query, Stamp now, Arena *arena, QueryStatus *stat
                             .late = query->counts.late,
                             .future = query->counts.future,
                             .invalid = query->counts.invalid,
+                            .open_windows = count_open_windows(query),
                             .state_bytes = query_state_bytes(query),
                             .waiting_for = query_waiting_for(query, now, arena),
                             .warnings = query_warnings(query, arena)};
-    for (size_t number = 0; number < query_lane_count(query); number++) {
-        const Windows *windows = query_lane(query, number)->windows;
-        status->open_windows += windows ? windows_open_count(windows) : 0;
-    }
     list_sources(query, now, arena, status);
     disorder_report(&query->disorder, query->plan->spec.watermark.delay, &status->lateness);
 }

@@ -194,15 +194,18 @@ static void say_none_open(Reply *reply)
         say(reply, "all have fired and closed, and the next event that is not late opens one.");
 }
 
-/* The key whose next window ends first, among the newest keys. */
+/* The key whose next window ends first, or with very many keys, the first among some of them. */
 static const KeyLane *most_behind(const KeyLanes *lanes)
 {
     const KeyLane *found = NULL;
-    for (uint32_t number = lanes->by_key.count, searched = 0; number-- > 0 && searched < MAX_KEYS_SEARCHED;) {
-        const KeyLane *lane = key_lanes_at(lanes, number);
-        searched += lane->lane.windows != NULL;
-        if (lane->lane.windows && (!found || lane_next_due(&lane->lane) <= lane_next_due(&found->lane)))
+    Millis first = TIME_NEVER;
+    for (guint left = lanes->open->len, searched = 0; left-- > 0 && searched < MAX_KEYS_SEARCHED; searched++) {
+        const KeyLane *lane = lanes->open->pdata[left];
+        Millis due = lane_next_due(&lane->lane);
+        if (!found || due < first || (due == first && lane->number < found->number)) {
             found = lane;
+            first = due;
+        }
     }
     return found;
 }
@@ -219,7 +222,7 @@ static void say_key(Reply *reply, const KeyLane *lane)
 static void say_per_key(Reply *reply)
 {
     const KeyLanes *lanes = reply->query->key_lanes;
-    const KeyLane *lane = lanes->window_bytes ? most_behind(lanes) : NULL;
+    const KeyLane *lane = most_behind(lanes);
     if (!lane) {
         say_none_open(reply);
         return;

@@ -150,3 +150,17 @@ Test(status, a_flush_is_not_advised_where_it_cannot_close_the_window)
     wait_for(40 * SECOND);
     expect_waiting_for("flush the query");
 }
+
+Test(status, finds_the_open_windows_among_keys_that_have_none)
+{
+    begin(WATERMARK(", 'scope': 'key'") BY_K TUMBLING COUNT);
+    send_events("a@1 b@1 c@21 d@1 e@31");
+    promise("default", 0, 10);
+    cr_expect_eq(driver_status(story).open_windows, 2);
+    expect_waiting_for("when that of {\"k\":\"c\"} reaches");
+    send_events("a@11");
+    cr_expect_eq(driver_status(story).open_windows, 3);
+    expect_waiting_for("when that of {\"k\":\"a\"} reaches");
+    signal_query(INPUT_FLUSH);
+    expect_waiting_for("No window is open");
+}

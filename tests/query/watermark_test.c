@@ -228,3 +228,35 @@ Test(watermark, a_promise_is_a_floor_under_every_key)
     send_events("c@3");
     expect_late("late@3");
 }
+
+Test(watermark, a_release_frees_only_the_keys_that_its_source_held_last)
+{
+    for (int reloads = 0; reloads <= 1; reloads++) {
+        begin(WATERMARK(", 'scope': 'key'") BY_K TUMBLING COUNT);
+        send_held("one", "a@1 a@10 b@1 b@10 c@1 c@10");
+        send_held("two", "d@1 d@10 a@2");
+        send_held("three", "e@1 e@10");
+        send_held("two", "e@2");
+        if (reloads)
+            driver_reload(story);
+        send_from("three", "x@1");
+        expect_results("");
+        send_from("one", "x@1");
+        expect_results("c[0,10)=1; b[0,10)=1");
+        send_from("two", "x@1");
+        expect_results("d[0,10)=1; a[0,10)=2; e[0,10)=2");
+    }
+}
+
+Test(watermark, a_period_passes_over_held_keys)
+{
+    begin(WATERMARK(", 'scope': 'key', 'advance': '1s'") BY_K TUMBLING COUNT);
+    send_events("a@1 a@10 b@1 b@10");
+    send_held("backfill", "a@2");
+    wait_for(SECOND);
+    expect_results("b[0,10)=1");
+    send_from("backfill", "a@3");
+    expect_results("");
+    wait_for(SECOND);
+    expect_results("a[0,10)=3");
+}
