@@ -228,25 +228,29 @@ static void counts_add(Windows *windows, const WindowEvents *events, const uint3
         add_run((Counts *)windows, events, rows + done, MIN(count - done, (size_t)RUN_ROWS), outbox);
 }
 
-static void fire_fresh(Counts *counts, bool closes, Outbox *outbox)
+static void fire_fresh(Counts *counts, Entries entries, bool closes, Outbox *outbox)
 {
-    for (uint32_t entry = 0; entry < counts->keys.count; entry++)
+    for (uint32_t i = 0; i < entries.count; i++) {
+        uint32_t entry = entries_at(entries, i);
         if (tally_of(counter_at(counts, entry))->fresh)
             fire(outbox, key_table_key(&counts->keys, entry), counter_at(counts, entry), closes);
+    }
 }
 
 static void counts_fire_changed(Windows *windows, Outbox *outbox)
 {
     Counts *counts = (Counts *)windows;
-    fire_fresh(counts, false, outbox);
-    for (uint32_t entry = counts->keys.count; windows->rules->purge && entry--;)
-        remove_if_unused(counts, entry);
+    g_auto(Entries) changed = entries_among(&counts->keys, changed_keys(windows->changes));
+    fire_fresh(counts, changed, false, outbox);
+    for (uint32_t i = changed.count; windows->rules->purge && i--;)
+        remove_if_unused(counts, entries_at(changed, i));
 }
 
 static void counts_close_partial(Windows *windows, Outbox *outbox)
 {
+    Counts *counts = (Counts *)windows;
     if (windows->rules->shape.type == WINDOW_COUNT) {
-        fire_fresh((Counts *)windows, true, outbox);
+        fire_fresh(counts, (Entries){.count = counts->keys.count}, true, outbox);
         counts_clear(windows);
     }
 }

@@ -148,7 +148,7 @@ static void fire_slices_early(Fixed *fixed, bool only_changed, Outbox *outbox)
 {
     Slices copy;
     slices_init(&fixed->base, &copy);
-    slices_copy(&fixed->base, fixed->slices, only_changed, outbox->wanted, &copy);
+    slices_copy(&fixed->base, fixed->slices, &fixed->grid, only_changed, outbox->wanted, &copy);
     for (int64_t number = fixed->unfired; outbox->wanted && (number = slices_next_window(&copy, number)) != NO_WINDOW;
          number++) {
         Firing firing = fixed_firing(fixed, number, TIMING_EARLY);
@@ -159,20 +159,27 @@ static void fire_slices_early(Fixed *fixed, bool only_changed, Outbox *outbox)
     slices_clear(&fixed->base, &copy);
 }
 
+static void fire_pane_early(Fixed *fixed, const Pane *pane, Outbox *outbox)
+{
+    Firing firing = fixed_firing(fixed, pane->windows.first, TIMING_EARLY);
+    g_auto(Entries) changed = entries_among(&pane->table, changed_keys(fixed->base.changes));
+    for (uint32_t i = 0; i < changed.count; i++) {
+        uint32_t entry = entries_at(changed, i);
+        firing.key = key_table_key(&pane->table, entry);
+        if (tally_at(&pane->table, entry)->fresh)
+            tally_fire(outbox, &firing, tally_at(&pane->table, entry));
+    }
+}
+
 static void fixed_fire_changed(Windows *windows, Outbox *outbox)
 {
     Fixed *fixed = (Fixed *)windows;
-    for (Pane *pane = panes_from(&fixed->panes, fixed->unfired); pane; pane = panes_after(&fixed->panes, pane)) {
-        Firing firing = fixed_firing(fixed, pane->windows.first, TIMING_EARLY);
-        for (uint32_t entry = 0; entry < pane->table.count; entry++) {
-            firing.key = key_table_key(&pane->table, entry);
-            if (tally_at(&pane->table, entry)->fresh)
-                tally_fire(outbox, &firing, tally_at(&pane->table, entry));
-        }
-    }
+    WindowRange changed = changed_windows(windows, &fixed->grid),
+                unfired = {MAX(changed.first, fixed->unfired), changed.last};
+    for_each_pane_in(pane, &fixed->panes, unfired) fire_pane_early(fixed, pane, outbox);
     if (fixed->slices) {
         fire_slices_early(fixed, true, outbox);
-        slices_forget_changes(fixed->slices);
+        slices_forget_changes(windows, fixed->slices, &fixed->grid);
     }
 }
 

@@ -2,8 +2,7 @@
  * way a table of keys is saved. Private to this folder. */
 #pragma once
 
-#include "engine/base/key_table.h"
-#include "engine/window/windows.h"
+#include "engine/window/changes.h"
 
 #include <glib.h>
 
@@ -38,7 +37,8 @@ struct Windows {
     const WindowKind *kind;
     const WindowRules *rules;
     Millis watermark;
-    size_t bytes; /* every table and state is charged to this */
+    size_t bytes;     /* every table and state is charged to this */
+    Changes *changes; /* or NULL */
     uint32_t state_size;
     bool states_are_bounded;
     bool changed;   /* events came since windows_fire_changed */

@@ -12,6 +12,8 @@ typedef struct {
     int64_t first, last;
 } WindowRange;
 
+#define ALL_WINDOWS ((WindowRange){INT64_MIN / 2, NO_WINDOW}) /* with room to count back from */
+
 typedef struct {
     WindowRange windows;
     KeyTable table;
@@ -37,6 +39,10 @@ static inline Pane *panes_first(const Panes *panes)
 }
 
 #define for_each_pane(pane, panes) for (Pane * (pane) = panes_first(panes); (pane); (pane) = panes_after(panes, pane))
+/* Those whose first window is in the range. */
+#define for_each_pane_in(pane, panes, range)                                                                \
+    for (Pane * (pane) = panes_from(panes, (range).first); (pane) && (pane)->windows.first <= (range).last; \
+         (pane) = panes_after(panes, pane))
 
 void panes_drop(Windows *windows, Panes *panes, Pane *pane);
 /* For a pane whose payloads have all been emptied. */

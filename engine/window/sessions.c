@@ -290,10 +290,17 @@ static void sessions_advance(Windows *windows, Outbox *outbox)
 static void sessions_fire_changed(Windows *windows, Outbox *outbox)
 {
     Sessions *sessions = (Sessions *)windows;
-    for (uint32_t entry = 0; entry < sessions->keys.count; entry++)
-        for_each_session(session, &key_at(sessions, entry)->list)
+    const Changes *changes = windows->changes;
+    Millis before = changes ? changes->earliest - 1 : TIME_NONE, latest = changes ? changes->latest : TIME_NEVER;
+    g_auto(Entries) changed = entries_among(&sessions->keys, changed_keys(changes));
+    for (uint32_t i = 0; i < changed.count; i++) {
+        uint32_t entry = entries_at(changed, i);
+        const SessionList *list = &key_at(sessions, entry)->list;
+        for (Session *session = session_ending_after(list, before); session && session->window.start <= latest;
+             session = session_ending_after(list, session->window.end))
             if (session_tally(session)->fresh)
                 session_fire(outbox, key_table_key(&sessions->keys, entry), session, TIMING_EARLY);
+    }
 }
 
 static void sessions_list(Windows *windows, Outbox *outbox)

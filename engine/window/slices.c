@@ -221,15 +221,51 @@ void slices_pass(Slices *slices, const SlicePass *pass, Outbox *outbox)
     }
 }
 
-static void choose_keys(const Slices *slices, bool only_changed, size_t key_limit, KeyTable *chosen)
+WindowRange changed_windows(const Windows *windows, const Grid *grid)
 {
-    for (uint32_t entry = 0; entry < slices->queues.count && chosen->count < key_limit; entry++)
-        if (!only_changed || queue_at(slices, entry)->changed_through != UNCHANGED)
-            key_table_insert(chosen, key_table_key(&slices->queues, entry));
+    const Changes *changes = windows->changes;
+    if (!changes)
+        return ALL_WINDOWS;
+    return (WindowRange){grid_slice_at(grid, changes->earliest).first, grid_slice_at(grid, changes->latest).last};
+}
+
+/* The keys that a copy takes, and the windows that it must show rightly. */
+typedef struct {
+    KeyTable keys;
+    WindowRange windows;
+} Choice;
+
+static void choose(Choice *choice, const Key *key, WindowRange windows)
+{
+    key_table_insert(&choice->keys, key);
+    choice->windows = (WindowRange){MIN(choice->windows.first, windows.first), MAX(choice->windows.last, windows.last)};
+}
+
+static void choose_any(const Slices *slices, size_t key_limit, Choice *choice)
+{
+    for (uint32_t entry = 0; entry < slices->queues.count && choice->keys.count < key_limit; entry++)
+        choose(choice, key_table_key(&slices->queues, entry), ALL_WINDOWS);
     for_each_pane(pane, &slices->waiting)
-        for (uint32_t entry = 0; entry < pane->table.count && chosen->count < key_limit; entry++)
-            if (!only_changed || tally_at(&pane->table, entry)->fresh)
-                key_table_insert(chosen, key_table_key(&pane->table, entry));
+        for (uint32_t entry = 0; entry < pane->table.count && choice->keys.count < key_limit; entry++)
+            choose(choice, key_table_key(&pane->table, entry), ALL_WINDOWS);
+}
+
+static void choose_changed(const Windows *windows, const Slices *slices, const Grid *grid, Choice *choice)
+{
+    g_auto(Entries) queued = entries_among(&slices->queues, changed_keys(windows->changes));
+    for (uint32_t i = 0; i < queued.count; i++) {
+        WindowRange changed = {ALL_WINDOWS.first, queue_at(slices, entries_at(queued, i))->changed_through};
+        if (changed.last != UNCHANGED)
+            choose(choice, key_table_key(&slices->queues, entries_at(queued, i)), changed);
+    }
+    WindowRange changed = changed_windows(windows, grid);
+    for_each_pane_in(pane, &slices->waiting, changed)
+    {
+        g_auto(Entries) waiting = entries_among(&pane->table, changed_keys(windows->changes));
+        for (uint32_t i = 0; i < waiting.count; i++)
+            if (tally_at(&pane->table, entries_at(waiting, i))->fresh)
+                choose(choice, key_table_key(&pane->table, entries_at(waiting, i)), pane->windows);
+    }
 }
 
 static void copy_queue(Windows *windows, const KeyQueue *from, KeyQueue *into)
@@ -245,7 +281,9 @@ static void copy_queue(Windows *windows, const KeyQueue *from, KeyQueue *into)
 static void copy_pane(Windows *windows, const Pane *pane, const KeyTable *chosen, Panes *copies)
 {
     KeyTable *table = NULL;
-    for (uint32_t entry = 0; entry < pane->table.count; entry++) {
+    g_auto(Entries) entries = entries_among(&pane->table, chosen);
+    for (uint32_t i = 0; i < entries.count; i++) {
+        uint32_t entry = entries_at(entries, i);
         const Key *key = key_table_key(&pane->table, entry);
         if (key_table_find(chosen, key) == KEY_ABSENT)
             continue;
@@ -257,29 +295,38 @@ static void copy_pane(Windows *windows, const Pane *pane, const KeyTable *chosen
     }
 }
 
-void slices_copy(Windows *windows, const Slices *slices, bool only_changed, size_t key_limit, Slices *copy)
+void slices_copy(Windows *windows, const Slices *slices, const Grid *grid, bool only_changed, size_t key_limit,
+                 Slices *copy)
 {
-    KeyTable chosen;
-    key_table_init(&chosen, 0);
-    choose_keys(slices, only_changed, key_limit, &chosen);
-    for (uint32_t entry = 0; entry < chosen.count; entry++) {
-        const Key *key = key_table_key(&chosen, entry);
+    Choice chosen = {.windows = {ALL_WINDOWS.last, ALL_WINDOWS.first}};
+    key_table_init(&chosen.keys, 0);
+    if (only_changed)
+        choose_changed(windows, slices, grid, &chosen);
+    else
+        choose_any(slices, key_limit, &chosen);
+    for (uint32_t entry = 0; entry < chosen.keys.count; entry++) {
+        const Key *key = key_table_key(&chosen.keys, entry);
         uint32_t original = key_table_find(&slices->queues, key);
         if (original != KEY_ABSENT)
             copy_queue(windows, queue_at(slices, original), queue_at(copy, key_table_insert(&copy->queues, key)));
     }
-    for_each_pane(pane, &slices->waiting)
-        copy_pane(windows, pane, &chosen, &copy->waiting);
-    key_table_free(&chosen);
+    WindowRange overlapping = {chosen.windows.first - grid_widest_slice(grid), chosen.windows.last};
+    for_each_pane_in(pane, &slices->waiting, overlapping) copy_pane(windows, pane, &chosen.keys, &copy->waiting);
+    key_table_free(&chosen.keys);
 }
 
-void slices_forget_changes(Slices *slices)
+void slices_forget_changes(const Windows *windows, Slices *slices, const Grid *grid)
 {
-    for (uint32_t entry = 0; entry < slices->queues.count; entry++)
-        queue_at(slices, entry)->changed_through = UNCHANGED;
-    for_each_pane(pane, &slices->waiting)
-        for (uint32_t entry = 0; entry < pane->table.count; entry++)
-            tally_at(&pane->table, entry)->fresh = 0;
+    g_auto(Entries) queued = entries_among(&slices->queues, changed_keys(windows->changes));
+    for (uint32_t i = 0; i < queued.count; i++)
+        queue_at(slices, entries_at(queued, i))->changed_through = UNCHANGED;
+    WindowRange changed = changed_windows(windows, grid);
+    for_each_pane_in(pane, &slices->waiting, changed)
+    {
+        g_auto(Entries) waiting = entries_among(&pane->table, changed_keys(windows->changes));
+        for (uint32_t i = 0; i < waiting.count; i++)
+            tally_at(&pane->table, entries_at(waiting, i))->fresh = 0;
+    }
 }
 
 void slices_save(const Windows *windows, const Slices *slices, Buffer *out)

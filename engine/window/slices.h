@@ -38,9 +38,12 @@ typedef struct {
 
 void slices_pass(Slices *slices, const SlicePass *pass, Outbox *outbox);
 
+/* Covers each window that has had an event since the last early firing. */
+WindowRange changed_windows(const Windows *windows, const Grid *grid);
 /* Fills an empty `copy` with at most `key_limit` keys. Sweeping it shows windows ahead of their time. */
-void slices_copy(Windows *windows, const Slices *slices, bool only_changed, size_t key_limit, Slices *copy);
-void slices_forget_changes(Slices *slices);
+void slices_copy(Windows *windows, const Slices *slices, const Grid *grid, bool only_changed, size_t key_limit,
+                 Slices *copy);
+void slices_forget_changes(const Windows *windows, Slices *slices, const Grid *grid);
 
 void slices_save(const Windows *windows, const Slices *slices, Buffer *out);
 /* `bounds` are the windows that have not fired, and one event is in at most `widest`. */

@@ -80,8 +80,10 @@ Windows *windows_new(const WindowRules *rules)
 
 void windows_free(Windows *windows)
 {
-    if (windows)
-        windows->kind->clear(windows);
+    if (!windows)
+        return;
+    windows->kind->clear(windows);
+    changes_free(windows->changes);
     g_free(windows);
 }
 
@@ -91,6 +93,8 @@ void windows_add(Windows *windows, const WindowEvents *events, const uint32_t *r
     Outbox outbox;
     outbox_open(&outbox, windows, sink, SIZE_MAX);
     windows->changed |= count && !windows->rules->final_only;
+    if (windows->changes)
+        changes_note(&windows->changes, events, rows, count);
     windows->kind->add(windows, events, rows, count, &outbox);
     outbox_close(&outbox);
 }
@@ -128,6 +132,8 @@ void windows_fire_changed(Windows *windows, const WindowSink *sink)
     windows->changed = false;
     windows->signalled = true;
     run(windows, windows->kind->fire_changed, sink, SIZE_MAX);
+    changes_free(windows->changes);
+    windows->changes = changes_new(windows->bytes);
 }
 
 void windows_close_partial(Windows *windows, const WindowSink *sink)

@@ -1,5 +1,7 @@
 #include "tests/query/story.h"
 
+#include <glib.h>
+
 TestSuite(firing, .fini = end_story);
 
 #define SESSION "'window': {'type': 'session', 'gap': '5s'}, "
@@ -195,4 +197,63 @@ Test(firing, a_replay_hands_over_only_what_is_not_on_record)
     query_apply(story->query, &(Input){.kind = INPUT_END, .at = story->now}, &output, &story->outcome);
     cr_expect_eq(story->outcome.results, 86400);
     cr_expect_eq(handed_over, 86000);
+}
+
+/* A state large enough for a firing to look only where events have gone since the one before. */
+static void begin_with_many_fired_keys(const char *members)
+{
+    begin(members);
+    Buffer events = {0};
+    for (int key = 0; key < 2000; key++)
+        buffer_printf(&events, "{\"ts\": 1, \"k\": \"k%d\"}", key);
+    buffer_append_byte(&events, '\0');
+    driver_send(story, events.data);
+    buffer_free(&events);
+    signal_query(INPUT_FIRE);
+    driver_take(story, FEED_RESULTS);
+}
+
+#define PATIENT "'time': {'field': 'ts', 'unit': 's'}, 'watermark': {'delay': '1h'}, "
+#define PATIENT_BY_KEY "'time': {'field': 'ts', 'unit': 's'}, 'watermark': {'delay': '1h', 'scope': 'key'}, "
+
+Test(firing, a_few_changes_in_a_large_state_fire_in_the_order_of_their_keys)
+{
+    static const struct {
+        const char *members, *results;
+    } CASES[] = {
+        {BY_K "'window': {'type': 'global'}, " COUNT, "k3=2 open replaces 4; k7=3 open replaces 8"},
+        {BY_K "'window': {'type': 'global'}, 'trigger': {'purge': true}, " COUNT, "k7=2; k3=1"},
+        {PATIENT BY_K TUMBLING COUNT,
+         "k3[0,10)=2 early open replaces 4; k7[0,10)=2 early open replaces 8; k7[20,30)=1 early open"},
+        {PATIENT_BY_KEY BY_K TUMBLING COUNT,
+         "k3[0,10)=2 early open replaces 4; k7[0,10)=2 early open replaces 8; k7[20,30)=1 early open"},
+        {PATIENT BY_K SESSION COUNT,
+         "k3[1,7)=2 early open replaces 4; k7[1,8)=2 early open replaces 8; k7[20,25)=1 early open"},
+        {PATIENT BY_K "'window': {'type': 'sliding', 'size': '10s', 'slide': '10s'}, " COUNT,
+         "k3[0,10)=2 early open replaces 1998; k7[0,10)=2 early open replaces 1994; k7[20,30)=1 early open"},
+    };
+    for (size_t i = 0; i < 2 * sizeof CASES / sizeof *CASES; i++) {
+        begin_with_many_fired_keys(CASES[i / 2].members);
+        send_events("k7@20 k7@3");
+        if (i % 2)
+            driver_reload(story);
+        send_events("k3@2");
+        signal_query(INPUT_FIRE);
+        expect_results(CASES[i / 2].results);
+        send_events("new@1");
+        signal_query(INPUT_FIRE);
+        cr_expect_eq(story->outcome.results, 1);
+    }
+}
+
+Test(firing, an_early_sliding_window_counts_the_unchanged_slices_around_a_change)
+{
+    begin_with_many_fired_keys(PATIENT BY_K "'window': {'type': 'sliding', 'size': '30s', 'slide': '10s'}, " COUNT);
+    send_events("a@100 a@110 a@120 a@130 a@140 a@150 a@160");
+    signal_query(INPUT_FIRE);
+    told(FEED_RESULTS);
+    send_events("a@131");
+    signal_query(INPUT_FIRE);
+    expect_results("a[110,140)=4 early open replaces 6004; a[120,150)=4 early open replaces 6005; "
+                   "a[130,160)=4 early open replaces 6006");
 }
