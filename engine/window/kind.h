@@ -41,8 +41,9 @@ struct Windows {
     Changes *changes; /* or NULL */
     uint32_t state_size;
     bool states_are_bounded;
-    bool changed;   /* events came since windows_fire_changed */
-    bool signalled; /* windows_fire_changed has run, so any window may have an early result */
+    bool copies_are_large; /* one was, so states are lent from then on; no output depends on it */
+    bool changed;          /* events came since windows_fire_changed */
+    bool signalled;        /* windows_fire_changed has run, so any window may have an early result */
 };
 
 /* The watermark that closes a window. */

@@ -1,7 +1,8 @@
 #include "engine/window/outbox.h"
 
 enum {
-    RUN_BYTES = 1 << 20 /* a run ends early once its states have taken this much */
+    RUN_BYTES = 1 << 20, /* a run ends early once its states have taken this much */
+    LARGE_COPY_BYTES = 8 << 10
 };
 
 /* The arrays stay uninitialised: most calls fire nothing. */
@@ -67,8 +68,12 @@ void *outbox_post(Outbox *outbox, const Firing *firing)
 /* A state that may be large is not worth copying: it is lent, and ends the run. */
 void outbox_post_copy(Outbox *outbox, const Firing *firing, void *state)
 {
-    if (outbox->windows->states_are_bounded) {
-        state_merge(outbox->windows, outbox_post(outbox, firing), state);
+    Windows *windows = outbox->windows;
+    if (windows->states_are_bounded && !windows->copies_are_large) {
+        void *copy = outbox_post(outbox, firing);
+        size_t bytes = windows->bytes;
+        state_merge(windows, copy, state);
+        windows->copies_are_large = windows->bytes - bytes > LARGE_COPY_BYTES;
     } else {
         size_t at = append(outbox, firing);
         outbox->states[at] = state;

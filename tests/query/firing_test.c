@@ -257,3 +257,17 @@ Test(firing, an_early_sliding_window_counts_the_unchanged_slices_around_a_change
     expect_results("a[110,140)=4 early open replaces 6004; a[120,150)=4 early open replaces 6005; "
                    "a[130,160)=4 early open replaces 6006");
 }
+
+Test(firing, a_large_sketch_fires_alike_whether_it_is_copied_or_lent)
+{
+    begin("'window': {'type': 'global'}, 'aggregates': {'n': 'approx_count_distinct(v)', 'spread': 'stddev(v)'}");
+    for (int value = 0; value < 5000; value++)
+        send_events("0=%d", value);
+    g_autofree char *copied = g_strdup(driver_windows(story));
+    cr_expect_str_eq(driver_windows(story), copied);
+    send_events("0=-1 0=-2 0=-3 0=-4");
+    g_autofree char *lent = g_strdup(driver_windows(story));
+    cr_expect_str_neq(lent, copied);
+    driver_reload(story);
+    cr_expect_str_eq(driver_windows(story), lent);
+}
