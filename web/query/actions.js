@@ -12,7 +12,7 @@ const SIGNALS = {
     "Closes every open window, as far as the server’s clock less the delay allows, and fires the rest. Events for a closed window are late from then on.",
 };
 
-/** @param {string} name @param {keyof SIGNALS} verb @param {() => void} refresh */
+/** @param {string} name @param {keyof typeof SIGNALS} verb @param {() => void} refresh */
 function offerSignal(name, verb, refresh) {
   offer({
     title: `${verb} ${name}`,
