@@ -20,8 +20,8 @@ PACKAGES := glib-2.0 libcjson libmicrohttpd libcurl libxxhash libzstd zlib libde
 OPTIMIZE ?= $(if $(SANITIZE),-O1 -fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer,-O2)
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Werror
 CPPFLAGS += -I. -D_GNU_SOURCE $(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS))
-CFLAGS += -std=c17 -g -pthread $(OPTIMIZE) $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
-CXXFLAGS += -std=c++17 -g -pthread $(OPTIMIZE) $(WARNINGS)
+CFLAGS += -std=c23 -g -pthread $(OPTIMIZE) $(WARNINGS) -Wmissing-prototypes
+CXXFLAGS += -std=c++23 -g -pthread $(OPTIMIZE) $(WARNINGS)
 LDLIBS += $(PACKAGE_LIBS) -lsimdjson -lstdc++ -lm
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
@@ -84,6 +84,8 @@ $(BUILD)/embedded_files.c: scripts/embed $(EMBEDDED_FILES) $(wildcard web/*/.)
 	@mkdir -p $(@D)
 	@scripts/embed $(EMBEDDED_FILES) >$@.new && mv $@.new $@
 
+$(call objects,$(BUILD)/embedded_files.c): private CPPFLAGS += --embed-dir=.
+
 $(BUILD)/libtidemark.a: $(call objects,$(LIBRARY_SOURCES) $(BUILD)/embedded_files.c)
 	@rm -f $@
 	$(AR) rcsT $@ $^
@@ -136,7 +138,7 @@ soak: $(BUILD)/tidemark | build/installed/test
 # ---- Fuzzing ----
 
 # libFuzzer needs clang, so these targets run in a make of their own.
-FUZZ_MAKE = $(MAKE) --no-print-directory CC=clang CXX=clang++ BUILD=build/fuzz SANITIZE=fuzzer-no-link,address,undefined
+FUZZ_MAKE = $(MAKE) --no-print-directory CC=clang-22 CXX=clang++-22 BUILD=build/fuzz SANITIZE=fuzzer-no-link,address,undefined
 
 fuzz: | build/installed/fuzz
 	+$(FUZZ_MAKE) $(FUZZERS:%=run-fuzzer-%)
@@ -164,7 +166,7 @@ lint: | build/installed/lint
 	COMPILE_FLAGS='$(CPPFLAGS) $(WARNINGS)' scripts/lint $(CHECKS)
 
 format: | build/installed/lint
-	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format -i
+	git ls-files '*.c' '*.h' '*.cpp' | xargs clang-format-22 -i
 	build/ruff/bin/ruff check --quiet --fix-only
 	build/ruff/bin/ruff format --quiet
 

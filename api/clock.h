@@ -4,5 +4,5 @@
 #include "engine/base/time.h"
 
 /* Never jumps, so it is the one for timeouts. */
-Millis steady_now(void);
-Millis wall_now(void);
+Millis steady_now();
+Millis wall_now();

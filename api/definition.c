@@ -117,7 +117,7 @@ static bool read_dedupe(const Section *root, DedupeSpec *dedupe)
     if (!section_has(root, "dedupe"))
         return true;
     Section section = section_within(root, "dedupe");
-    return section_check(&section, "dedupe") && read_required_list(&section, "by", NULL, &dedupe->by) &&
+    return section_check(&section, "dedupe") && read_required_list(&section, "by", nullptr, &dedupe->by) &&
            section_require(&section, "within") && section_duration(&section, "within", 0, &dedupe->within);
 }
 
@@ -150,7 +150,7 @@ static bool read_join(const Section *root, JoinSpec *join)
     int type = JOIN_INNER;
     if (!section_check(&section, "join") || !section_require(&section, "stream") ||
         !section_name(&section, "stream", "stream", &join->stream) ||
-        !read_required_list(&section, "on", NULL, &join->on) ||
+        !read_required_list(&section, "on", nullptr, &join->on) ||
         !section_choice(&section, "type", WORDS("inner", "left", "anti"), &type))
         return false;
     join->type = (JoinType)type;
@@ -169,7 +169,7 @@ static bool read_top(const Section *root, TopSpec *top)
     return section_check(&section, "top") && section_require(&section, "n") && section_count(&section, "n", &top->n) &&
            section_require(&section, "by") && section_text(&section, "by", &top->by) &&
            read_either(&section, "order", "desc", "asc", &top->ascending) &&
-           section_list(&section, "per", NULL, &top->per);
+           section_list(&section, "per", nullptr, &top->per);
 }
 
 static bool read_trigger(const Section *root, TriggerSpec *trigger)
@@ -226,7 +226,7 @@ static bool read_query(const Section *root, const char *default_stream, QuerySpe
            read_either(root, "start", "earliest", "latest", &spec->start_latest) && read_time(root, &spec->time) &&
            read_watermark(root, spec->time.kind, &spec->watermark) && read_lateness(root, spec) &&
            read_dedupe(root, &spec->dedupe) && read_join(root, &spec->join) &&
-           section_text(root, "where", &spec->where) && section_list(root, "key_by", NULL, &spec->key_by) &&
+           section_text(root, "where", &spec->where) && section_list(root, "key_by", nullptr, &spec->key_by) &&
            section_window(root, &spec->window) && section_outputs(root, "aggregates", &spec->aggregates) &&
            section_outputs(root, "select", &spec->select) && section_text(root, "having", &spec->having) &&
            read_top(root, &spec->top) && read_trigger(root, &spec->trigger) && read_emit(root, &spec->emit) &&
@@ -252,9 +252,9 @@ static bool keep_canonical_text(const Section *root, QuerySpec *spec)
 
 Plan *definition_compile_with(Bytes text, const char *default_name, const char *default_stream, Error *error)
 {
-    cJSON *document = check_length(text.length, error) ? json_parse(text, error) : NULL;
+    cJSON *document = check_length(text.length, error) ? json_parse(text, error) : nullptr;
     if (!document)
-        return NULL;
+        return nullptr;
     QuerySpec spec = {.name = default_name};
     Section root = {json_root(document), cJSON_CreateObject(), &spec.memory, error};
     bool read = read_query(&root, default_stream, &spec) && keep_canonical_text(&root, &spec);
@@ -262,12 +262,12 @@ Plan *definition_compile_with(Bytes text, const char *default_name, const char *
     cJSON_Delete(document);
     if (!read) {
         arena_free(&spec.memory);
-        return NULL;
+        return nullptr;
     }
     return plan_compile(&spec, error);
 }
 
 Plan *definition_compile(Bytes text, Error *error)
 {
-    return definition_compile_with(text, NULL, NULL, error);
+    return definition_compile_with(text, nullptr, nullptr, error);
 }

@@ -10,5 +10,5 @@ enum {
 /* Reads, checks and compiles a definition. What a GET adds, such as `status`, is ignored. */
 Plan *definition_compile(Bytes text, Error *error);
 /* The same for one that need not give its name or stream, as with PUT, a preview or an offline run. Each default may
- * be NULL, which makes the field required. */
+ * be nullptr, which makes the field required. */
 Plan *definition_compile_with(Bytes text, const char *default_name, const char *default_stream, Error *error);

@@ -62,7 +62,7 @@ bool section_check(const Section *section, const char *kind)
 
 bool section_has(const Section *section, const char *name)
 {
-    return json_member(&section->place, name).value != NULL;
+    return json_member(&section->place, name).value != nullptr;
 }
 
 bool section_require(const Section *section, const char *name)
@@ -105,7 +105,7 @@ bool section_name(const Section *section, const char *name, const char *what, co
 
 bool section_text(const Section *section, const char *name, const char **text)
 {
-    return section_name(section, name, NULL, text);
+    return section_name(section, name, nullptr, text);
 }
 
 bool section_count(const Section *section, const char *name, uint64_t *count)
@@ -171,7 +171,7 @@ static bool read_items(const Section *section, const JsonPlace *array, const cha
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     list->items = arena_array(section->memory, const char *, (size_t)cJSON_GetArraySize(array->value));
     for (JsonPlace item = json_first(array); item.node; item = json_next(&item)) {
-        const char *text = NULL;
+        const char *text = nullptr;
         if (!keep_text(section, &item, what, &text) || !check_distinct(seen, &item, text, section->error))
             return false;
         list->items[list->count++] = text;
@@ -212,10 +212,10 @@ bool section_outputs(const Section *section, const char *name, OutputList *outpu
     cJSON *echo = cJSON_AddObjectToObject(section->echo, name);
     g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (JsonPlace output = json_first(&place); output.node; output = json_next(&output)) {
-        const char *expression = NULL;
+        const char *expression = nullptr;
         if (!*output.name)
             return json_refuse(&output, section->error, "An output's name is empty; give it one.");
-        if (!keep_text(section, &output, NULL, &expression) ||
+        if (!keep_text(section, &output, nullptr, &expression) ||
             !check_distinct(seen, &output, output.name, section->error))
             return false;
         outputs->names[outputs->count] = arena_copy(section->memory, bytes_of(output.name));

@@ -6,8 +6,8 @@
 
 #include "api/json_read.h"
 
-/* A list of words ended by NULL. */
-#define WORDS(...) ((const char *const[]){__VA_ARGS__, NULL})
+/* A list of words ended by nullptr. */
+#define WORDS(...) ((const char *const[]){__VA_ARGS__, nullptr})
 
 typedef struct {
     JsonPlace place;
@@ -25,7 +25,7 @@ bool section_require(const Section *section, const char *name);
 /* Refuses one member, and returns false. */
 bool section_refuse(const Section *section, const char *name, const char *detail);
 
-/* The output holds the default, which is not echoed when it is NULL or out of range. */
+/* The output holds the default, which is not echoed when it is nullptr or out of range. */
 bool section_text(const Section *section, const char *name, const char **text);
 /* `what` is the kind of name, such as "stream". */
 bool section_name(const Section *section, const char *name, const char *what, const char **text);
@@ -35,7 +35,7 @@ bool section_choice(const Section *section, const char *name, const char *const 
 bool section_duration(const Section *section, const char *name, Millis least, Millis *duration);
 /* A duration, or "never" or "off" for TIME_NEVER. */
 bool section_timeout(const Section *section, const char *name, Millis least, Millis *duration);
-/* Distinct texts, or one by itself. They are names of the kind `what`, unless that is NULL. */
+/* Distinct texts, or one by itself. They are names of the kind `what`, unless that is nullptr. */
 bool section_list(const Section *section, const char *name, const char *what, TextList *list);
 bool section_outputs(const Section *section, const char *name, OutputList *outputs);
 

@@ -11,7 +11,7 @@ enum {
 };
 
 /* Both in the order of WindowType, from WINDOW_TUMBLING. */
-static const char *const TYPES[] = {"tumbling", "sliding", "cumulating", "session", "count", "global", NULL};
+static const char *const TYPES[] = {"tumbling", "sliding", "cumulating", "session", "count", "global", nullptr};
 static const char *const *const MEMBERS_BY_TYPE[] = {
     WORDS("type", "size", "offset", "zone", "fill"),
     WORDS("type", "size", "slide", "offset", "zone", "fill"),
@@ -43,7 +43,7 @@ static bool is_count_of(const char *text, const char *unit)
 
 static bool read_months(const JsonPlace *place, const char *text, Period *period, Error *error)
 {
-    int64_t count = MIN(g_ascii_strtoll(text, NULL, 10), MAX_MONTHS + 1);
+    int64_t count = MIN(g_ascii_strtoll(text, nullptr, 10), MAX_MONTHS + 1);
     period->months = is_count_of(text, "y") ? count * MONTHS_PER_YEAR : count;
     if (period->months < 1 || period->months > MAX_MONTHS)
         return json_refuse(place, error, "Give a length from \"1mo\" to \"1000y\".");
@@ -107,7 +107,7 @@ static bool read_period(const Section *section, const char *name, Period *period
     return true;
 }
 
-/* `slide_name` is NULL for a tumbling window. */
+/* `slide_name` is nullptr for a tumbling window. */
 static bool read_aligned(const Section *section, const char *slide_name, WindowSpec *window)
 {
     WindowShape *shape = &window->shape;
@@ -145,7 +145,7 @@ bool section_window(const Section *parent, WindowSpec *window)
     window->shape.type = (WindowType)(WINDOW_TUMBLING + type);
     switch (window->shape.type) {
     case WINDOW_TUMBLING:
-        return read_aligned(&section, NULL, window);
+        return read_aligned(&section, nullptr, window);
     case WINDOW_SLIDING:
         return read_aligned(&section, "slide", window);
     case WINDOW_CUMULATING:

@@ -27,7 +27,7 @@ static const EmbeddedFile *find_file(const char *path)
     for (const EmbeddedFile *file = embedded_files; file->path; file++)
         if (strcmp(file->path, path) == 0)
             return file;
-    return NULL;
+    return nullptr;
 }
 
 static void reply_file(Exchange *exchange, const char *path)
@@ -39,7 +39,7 @@ static void reply_file(Exchange *exchange, const char *path)
     }
     const char *cached = request_header(exchange, "If-None-Match");
     if (cached && strstr(cached, file->etag))
-        reply_begin(exchange, 304, NULL);
+        reply_begin(exchange, 304, nullptr);
     else
         buffer_append(reply_begin(exchange, 200, content_type_of(path)), file->data, file->length);
     reply_header(exchange, "ETag", file->etag);

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 typedef struct {
-    const char *path; /* such as "web/app/main.js"; NULL ends the table */
+    const char *path; /* such as "web/app/main.js"; nullptr ends the table */
     const char *etag;
     const unsigned char *data;
     size_t length;

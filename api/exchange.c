@@ -26,7 +26,7 @@ void exchange_wake(Exchange *exchange)
     exchange->transport->wake(exchange);
 }
 
-__attribute__((format(printf, 2, 0))) static const char *format_in(Arena *arena, const char *format, va_list arguments)
+[[gnu::format(printf, 2, 0)]] static const char *format_in(Arena *arena, const char *format, va_list arguments)
 {
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     return arena_copy(arena, bytes_of(text));
@@ -53,7 +53,7 @@ const char *request_parameter(const Exchange *exchange, const char *name)
     for (size_t i = 0; i < MAX_PARAMETERS; i++)
         if (exchange->request.parameters[i] && strcmp(exchange->route->parameters[i], name) == 0)
             return exchange->request.parameters[i];
-    return NULL;
+    return nullptr;
 }
 
 bool request_read_bool(const Exchange *exchange, const char *name, bool *truth, Error *error)
@@ -70,7 +70,7 @@ bool request_read_bool(const Exchange *exchange, const char *name, bool *truth, 
 bool request_read_count(const Exchange *exchange, const char *name, uint64_t most, uint64_t *count, Error *error)
 {
     const char *text = request_parameter(exchange, name);
-    return !text || g_ascii_string_to_unsigned(text, 10, 1, most, count, NULL) ||
+    return !text || g_ascii_string_to_unsigned(text, 10, 1, most, count, nullptr) ||
            error_set(error, ERROR_INVALID,
                      "The parameter \"%s\" must be a whole number from 1 to %" G_GUINT64_FORMAT ", not \"%.64s\".",
                      name, most, text);
@@ -106,7 +106,7 @@ void reply_stream(Exchange *exchange, Step more)
 
 void reply_break_off(Exchange *exchange)
 {
-    exchange->reply.more = NULL;
+    exchange->reply.more = nullptr;
     exchange->reply.broken = true;
 }
 
@@ -118,21 +118,21 @@ static const struct {
     const char *title;
     const char *retry_after; /* seconds */
 } problems[] = {
-    {400, ERROR_INVALID, "Bad Request", NULL},
-    {401, ERROR_NONE, "Unauthorized", NULL},
-    {403, ERROR_NONE, "Forbidden", NULL},
-    {404, ERROR_NOT_FOUND, "Not Found", NULL},
-    {405, ERROR_NONE, "Method Not Allowed", NULL},
-    {409, ERROR_CONFLICT, "Conflict", NULL},
-    {410, ERROR_GONE, "Gone", NULL},
-    {413, ERROR_TOO_LARGE, "Content Too Large", NULL},
-    {415, ERROR_NONE, "Unsupported Media Type", NULL},
-    {421, ERROR_NONE, "Misdirected Request", NULL},
-    {422, ERROR_KEY_REUSED, "Unprocessable Content", NULL},
+    {400, ERROR_INVALID, "Bad Request", nullptr},
+    {401, ERROR_NONE, "Unauthorized", nullptr},
+    {403, ERROR_NONE, "Forbidden", nullptr},
+    {404, ERROR_NOT_FOUND, "Not Found", nullptr},
+    {405, ERROR_NONE, "Method Not Allowed", nullptr},
+    {409, ERROR_CONFLICT, "Conflict", nullptr},
+    {410, ERROR_GONE, "Gone", nullptr},
+    {413, ERROR_TOO_LARGE, "Content Too Large", nullptr},
+    {415, ERROR_NONE, "Unsupported Media Type", nullptr},
+    {421, ERROR_NONE, "Misdirected Request", nullptr},
+    {422, ERROR_KEY_REUSED, "Unprocessable Content", nullptr},
     {429, ERROR_BUSY, "Too Many Requests", "1"},
     {503, ERROR_UNAVAILABLE, "Service Unavailable", "1"},
     {507, ERROR_FULL, "Insufficient Storage", "5"},
-    {500, ERROR_IO, "Internal Server Error", NULL}, /* last: it also stands for whatever is not listed */
+    {500, ERROR_IO, "Internal Server Error", nullptr}, /* last: it also stands for whatever is not listed */
 };
 
 static void write_problem(Exchange *exchange, size_t row, const Error *error)
@@ -140,7 +140,7 @@ static void write_problem(Exchange *exchange, size_t row, const Error *error)
     Buffer *out = reply_begin(exchange, problems[row].status, "application/problem+json");
     if (problems[row].retry_after)
         reply_header(exchange, "Retry-After", problems[row].retry_after);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_count(out, "status", problems[row].status);
     json_put_text(out, "title", problems[row].title);
     json_put_text(out, "detail", error->detail);

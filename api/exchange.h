@@ -23,12 +23,12 @@ typedef struct {
     Runtime *runtime;
     WebhookSender *webhooks;
     uint64_t max_body;
-    void (*log)(const char *format, ...) __attribute__((format(printf, 1, 2))); /* one line for the operator */
+    [[gnu::format(printf, 1, 2)]] void (*log)(const char *format, ...); /* one line for the operator */
 
     /* In a cluster, a request starts with a service that has no runtime, whose `dispatch` finds it its journal's. */
     void (*dispatch)(Exchange *exchange);
     Cluster *cluster;
-    const char *owner; /* the node that runs the journal; NULL outside a cluster */
+    const char *owner; /* the node that runs the journal; nullptr outside a cluster */
     int journal;
 } Service;
 
@@ -70,7 +70,7 @@ typedef enum {
 } WaitEnd;
 
 typedef struct {
-    Step resume; /* NULL if whoever wakes the exchange has filled in the reply */
+    Step resume; /* nullptr if whoever wakes the exchange has filled in the reply */
     /* Calls the wake-up off, and returns false if it is too late. Without it, only a wake-up ends the wait. */
     bool (*cancel)(Exchange *exchange);
     Millis timeout; /* with `cancel` */
@@ -84,7 +84,7 @@ typedef struct {
 /* Whoever stands between the transport and the handler, as a cluster does. */
 typedef struct {
     void *state;
-    Step end; /* runs when the exchange is freed; may be NULL */
+    Step end; /* runs when the exchange is freed; may be nullptr */
 } Escort;
 
 struct Exchange {
@@ -108,24 +108,24 @@ void exchange_wait(Exchange *exchange, Wait wait);
 /* Ends the wait. Any thread, under any lock, once for each wait. The exchange may be gone on return. */
 void exchange_wake(Exchange *exchange);
 
-/* NULL if absent. Header names ignore case; a parameter must be in the route's list. */
+/* nullptr if absent. Header names ignore case; a parameter must be in the route's list. */
 const char *request_header(const Exchange *exchange, const char *name);
 const char *request_parameter(const Exchange *exchange, const char *name);
 /* These leave their output alone when the parameter is absent. */
 bool request_read_bool(const Exchange *exchange, const char *name, bool *truth, Error *error);
 bool request_read_count(const Exchange *exchange, const char *name, uint64_t most, uint64_t *count, Error *error);
 
-/* Sets the status and the type, which is NULL for no content, and returns the body to append to. */
+/* Sets the status and the type, which is nullptr for no content, and returns the body to append to. */
 Buffer *reply_begin(Exchange *exchange, unsigned status, const char *content_type);
 Buffer *reply_json(Exchange *exchange, unsigned status);
 /* The texts must last as long as the exchange, as those from exchange_printf do, and hold no line break. */
 void reply_header(Exchange *exchange, const char *name, const char *value);
-/* `more` appends to the emptied body or waits. It ends the reply with reply_stream(exchange, NULL). */
+/* `more` appends to the emptied body or waits. It ends the reply with reply_stream(exchange, nullptr). */
 void reply_stream(Exchange *exchange, Step more);
 /* Ends a streamed reply in such a way that the client can tell that it is incomplete. */
 void reply_break_off(Exchange *exchange);
 /* These two replace the reply so far with an RFC 9457 problem. */
 void reply_error(Exchange *exchange, const Error *error);
-void reply_problem(Exchange *exchange, unsigned status, const char *format, ...) __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] void reply_problem(Exchange *exchange, unsigned status, const char *format, ...);
 
-const char *exchange_printf(Exchange *exchange, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] const char *exchange_printf(Exchange *exchange, const char *format, ...);

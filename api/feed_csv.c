@@ -95,7 +95,7 @@ static void put_heading_if_new(CsvWriter *writer, Bytes heading)
 
 static void check_result_heading(CsvWriter *writer, const ResultLayout *layout, bool states_passing)
 {
-    Buffer heading = {0};
+    Buffer heading = {};
     buffer_append_text(&heading, "seq,window_start,window_end,");
     for (size_t i = 0; i < layout->key_count; i++)
         put_text_cell(&heading, layout->key_names[i]);

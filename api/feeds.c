@@ -56,7 +56,7 @@ static Format choose_format(const char *accept)
     g_auto(GStrv) ranges = g_strsplit(accept ? accept : "", ",", -1);
     for (char **range = ranges; *range; range++) {
         const char *weight = strcasestr(*range, "q=");
-        double quality = weight ? g_ascii_strtod(weight + strlen("q="), NULL) : 1;
+        double quality = weight ? g_ascii_strtod(weight + strlen("q="), nullptr) : 1;
         (*range)[strcspn(*range, ";")] = '\0';
         g_strstrip(*range);
         for (Format format = 0; format < G_N_ELEMENTS(formats); format++) {
@@ -72,12 +72,12 @@ static Format choose_format(const char *accept)
 /* A browser that reconnects repeats the URL, so Last-Event-ID has to win over `after`. */
 static bool read_cursor(FeedReader *reader, Error *error)
 {
-    const char *resumed = reader->format == FORMAT_EVENTS ? request_header(reader->exchange, "Last-Event-ID") : NULL;
+    const char *resumed = reader->format == FORMAT_EVENTS ? request_header(reader->exchange, "Last-Event-ID") : nullptr;
     bool resumes = resumed && *resumed;
     const char *text = resumes ? resumed : request_parameter(reader->exchange, "after");
     reader->cursor = text ? AFTER_LATEST : AFTER_OLDEST;
     return !text || strcmp(text, "latest") == 0 ||
-           g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &reader->cursor, NULL) ||
+           g_ascii_string_to_unsigned(text, 10, 0, INT64_MAX, &reader->cursor, nullptr) ||
            error_set(error, ERROR_INVALID, "%s must be an entry's seq, 0 or \"latest\", not \"%.64s\".",
                      resumes ? "Last-Event-ID" : "The parameter \"after\"", text);
 }
@@ -98,7 +98,7 @@ static bool read_wait(FeedReader *reader, Error *error)
 
 static bool write_events(const FeedSpan *span, Buffer *out)
 {
-    Buffer lines = {0};
+    Buffer lines = {};
     bool sound = feed_span_write_json(span, '\n', &lines);
     uint64_t seq = span->block_seq + span->skip;
     for (size_t at = 0; sound && at < lines.length; seq++) {
@@ -125,7 +125,7 @@ static bool write_array_items(const FeedSpan *span, bool follows_others, Buffer 
     return true;
 }
 
-static bool write_span(void *context, const FeedSpan *span, G_GNUC_UNUSED const FeedOrigin *origin)
+static bool write_span(void *context, const FeedSpan *span, [[maybe_unused]] const FeedOrigin *origin)
 {
     FeedReader *reader = context;
     Buffer *out = &reader->exchange->reply.body;
@@ -200,7 +200,7 @@ static bool write_page_piece(FeedReader *reader, Error *error)
         return error_set(error, ERROR_GONE, "The query was deleted while its feed was being read.");
     if (done && reader->format == FORMAT_JSON)
         close_json_page(reader);
-    reply_stream(reader->exchange, done ? NULL : continue_page);
+    reply_stream(reader->exchange, done ? nullptr : continue_page);
     return true;
 }
 
@@ -236,7 +236,7 @@ static void begin_page(Exchange *exchange)
     Buffer *out = begin_reply(reader);
     reply_header(exchange, "Tidemark-Next", exchange_printf(exchange, "%" G_GUINT64_FORMAT, reader->end));
     if (reader->format == FORMAT_JSON) {
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_open_array(out, reader->feed == FEED_RESULTS ? "results" : "late");
     }
     if (!write_page_piece(reader, &error))
@@ -250,7 +250,7 @@ static void after_silence(Exchange *exchange)
     if (exchange->wait_end == WAIT_TIMED_OUT)
         buffer_append_text(&exchange->reply.body, ": heartbeat\n\n");
     else if (exchange->wait_end == WAIT_ABANDONED)
-        reply_stream(exchange, NULL);
+        reply_stream(exchange, nullptr);
 }
 
 /* An error just ends the stream: the client reconnects, and is told the cause with a status. */
@@ -262,7 +262,7 @@ static void continue_events(Exchange *exchange)
     uint64_t wanted = MIN(reader->end - reader->cursor, EVENTS_PER_PIECE);
     if (wanted == 0 || !read_entries(reader, wanted, &page, &error)) {
         exchange->reply.body.length = 0;
-        reply_stream(exchange, NULL);
+        reply_stream(exchange, nullptr);
     } else if (exchange->reply.body.length == 0) {
         buffer_free(&exchange->reply.body);
         await_entry(reader, reader->wait ? MAX(reader->wait, SHORTEST_HEARTBEAT) : DEFAULT_HEARTBEAT, after_silence);

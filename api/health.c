@@ -5,7 +5,7 @@
 void reply_healthy(Exchange *exchange, bool disk_full)
 {
     Buffer *out = reply_json(exchange, 200);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_text(out, "status", disk_full ? "disk_full" : "ok");
     json_put_text(out, "version", TIDEMARK_VERSION);
     json_close_object(out);

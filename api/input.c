@@ -30,7 +30,7 @@ static void reply_receipt(Exchange *exchange, const Receipt *receipt, bool proce
 {
     Buffer *out = reply_json(exchange, processed || receipt->duplicate ? 200 : 202);
     buffer_reserve(out, 255);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_count(out, "accepted", receipt->accepted);
     json_put_count(out, "batch", receipt->batch);
     if (receipt->duplicate)
@@ -48,7 +48,7 @@ static void reply_receipt(Exchange *exchange, const Receipt *receipt, bool proce
 typedef struct {
     Exchange *exchange;
     bool processed;             /* or only synced */
-    const char *foreign_format; /* that the body was declared as, or NULL */
+    const char *foreign_format; /* that the body was declared as, or nullptr */
 } Expectation;
 
 static void on_receipt(void *context, const Receipt *receipt, const Error *error)
@@ -70,7 +70,7 @@ static ReceiptHandler await_receipt(Exchange *exchange, bool processed, const ch
 {
     Expectation *expected = arena_array(&exchange->memory, Expectation, 1);
     *expected = (Expectation){exchange, processed, foreign_format};
-    exchange_wait(exchange, (Wait){0});
+    exchange_wait(exchange, (Wait){});
     return (ReceiptHandler){on_receipt, expected};
 }
 
@@ -87,10 +87,10 @@ static const char *foreign_format(const Exchange *exchange)
 {
     const char *type = request_header(exchange, "Content-Type");
     if (!type || strstr(type, "json"))
-        return NULL;
+        return nullptr;
     if (strcasestr(type, "msgpack") || strcasestr(type, "messagepack"))
         return "MessagePack";
-    return strcasestr(type, "csv") ? "CSV" : NULL;
+    return strcasestr(type, "csv") ? "CSV" : nullptr;
 }
 
 /* The header's draft standard writes the key in quotes, and most clients do not. Both mean the same key. */
@@ -143,7 +143,7 @@ static bool read_time(const JsonPlace *place, Millis *time, Error *error)
         value = value_float(place->value->valuedouble);
     else
         return json_refuse_type(place, "epoch milliseconds or an RFC 3339 time", error);
-    TimeFormat *format = time_format_new(TIME_UNIT_MILLISECONDS, NULL, NULL, error);
+    TimeFormat *format = time_format_new(TIME_UNIT_MILLISECONDS, nullptr, nullptr, error);
     bool read = timestamp_read(format, value, time, error);
     time_format_free(format);
     if (!read)
@@ -158,7 +158,7 @@ static bool read_watermark(Bytes text, Millis *time, Error *error)
     if (!document)
         return false;
     JsonPlace root = json_root(document);
-    bool read = json_check_object(&root, (const char *[]){"time", NULL}, error);
+    bool read = json_check_object(&root, (const char *[]){"time", nullptr}, error);
     if (read) {
         JsonPlace place = json_member(&root, "time");
         read = read_time(&place, time, error);
@@ -174,7 +174,7 @@ void post_watermark(Exchange *exchange)
     Error error;
     if (read_source(exchange, &source, &error) && read_watermark(buffer_bytes(&exchange->request.body), &time, &error))
         runtime_post_watermark(exchange->service->runtime, exchange->request.captures[0], source, time,
-                               await_receipt(exchange, true, NULL));
+                               await_receipt(exchange, true, nullptr));
     else
         reply_error(exchange, &error);
 }
@@ -182,7 +182,7 @@ void post_watermark(Exchange *exchange)
 static void send_signal(Exchange *exchange, InputKind signal)
 {
     runtime_signal_query(exchange->service->runtime, exchange->request.captures[0], signal,
-                         await_receipt(exchange, true, NULL));
+                         await_receipt(exchange, true, nullptr));
 }
 
 void post_flush(Exchange *exchange)

@@ -2,7 +2,7 @@
 
 void json_put_name(Buffer *out, const char *name)
 {
-    const char *last = out->length ? &out->data[out->length - 1] : NULL;
+    const char *last = out->length ? &out->data[out->length - 1] : nullptr;
     if (last && *last != '{' && *last != '[' && *last != ',')
         buffer_append_byte(out, ',');
     if (!name)
@@ -44,7 +44,7 @@ void json_put_texts(Buffer *out, const char *name, TextList texts)
 {
     json_open_array(out, name);
     for (size_t i = 0; i < texts.count; i++)
-        json_put_text(out, NULL, texts.items[i]);
+        json_put_text(out, nullptr, texts.items[i]);
     json_close_array(out);
 }
 

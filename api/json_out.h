@@ -1,7 +1,7 @@
 /* Writes the JSON of replies, exactly and without a tree.
  *
  * Each function appends one value to a document in the making, after a comma if one is due. `name` is the member's,
- * and needs no escaping; it is NULL for an array's item and for the document itself. */
+ * and needs no escaping; it is nullptr for an array's item and for the document itself. */
 #pragma once
 
 #include "engine/base/json_write.h"
@@ -15,7 +15,7 @@ void json_close_object(Buffer *out);
 void json_open_array(Buffer *out, const char *name);
 void json_close_array(Buffer *out);
 
-/* Null for NULL. */
+/* Null for nullptr. */
 void json_put_text(Buffer *out, const char *name, const char *text);
 void json_put_texts(Buffer *out, const char *name, TextList texts);
 void json_put_count(Buffer *out, const char *name, uint64_t count);

@@ -38,7 +38,7 @@ static bool is_readable_code(const char *digits, const char *end)
 static bool check_text(Bytes text, Error *error)
 {
     const char *end = text.data + text.length;
-    const char *invalid = NULL;
+    const char *invalid = nullptr;
     if (!g_utf8_validate_len(text.data, text.length, &invalid))
         return refuse_syntax(text, invalid, "it is not UTF-8 text; send JSON, and save it as UTF-8", error);
 
@@ -84,10 +84,10 @@ cJSON *json_parse(Bytes text, Error *error)
         text = (Bytes){text.data + 3, text.length - 3};
     if (text.length == 0 || skip_space(text.data, text.data + text.length) == text.data + text.length) {
         error_set(error, ERROR_INVALID, "There is nothing to read; send a JSON object.");
-        return NULL;
+        return nullptr;
     }
     if (!check_text(text, error))
-        return NULL;
+        return nullptr;
 
     /* `stop` is this call's own, unlike cJSON_GetErrorPtr, which every thread overwrites. */
     const char *stop = text.data;
@@ -95,43 +95,43 @@ cJSON *json_parse(Bytes text, Error *error)
     cJSON *document = cJSON_ParseWithLengthOpts(text.data, text.length, &stop, false);
     if (!document) {
         refuse_syntax(text, stop, likely_cause(text, stop), error);
-        return NULL;
+        return nullptr;
     }
     stop = skip_space(stop, end);
     if (stop < end) {
         refuse_syntax(text, stop, "more follows the end of the document; send one object", error);
         cJSON_Delete(document);
-        return NULL;
+        return nullptr;
     }
     return document;
 }
 
 static JsonPlace place_of(const cJSON *node, const JsonPlace *parent, const char *name, size_t index)
 {
-    return (JsonPlace){cJSON_IsNull(node) ? NULL : node, parent, name, index, node};
+    return (JsonPlace){cJSON_IsNull(node) ? nullptr : node, parent, name, index, node};
 }
 
 JsonPlace json_root(const cJSON *document)
 {
-    return place_of(document, NULL, NULL, 0);
+    return place_of(document, nullptr, nullptr, 0);
 }
 
 JsonPlace json_member(const JsonPlace *object, const char *name)
 {
-    const cJSON *node = cJSON_IsObject(object->value) ? cJSON_GetObjectItemCaseSensitive(object->value, name) : NULL;
+    const cJSON *node = cJSON_IsObject(object->value) ? cJSON_GetObjectItemCaseSensitive(object->value, name) : nullptr;
     return place_of(node, object, name, 0);
 }
 
 JsonPlace json_first(const JsonPlace *container)
 {
-    const cJSON *node = container->value ? container->value->child : NULL;
-    return place_of(node, container, node ? node->string : NULL, 0);
+    const cJSON *node = container->value ? container->value->child : nullptr;
+    return place_of(node, container, node ? node->string : nullptr, 0);
 }
 
 JsonPlace json_next(const JsonPlace *item)
 {
     const cJSON *node = item->node->next;
-    return place_of(node, item->parent, node ? node->string : NULL, item->index + 1);
+    return place_of(node, item->parent, node ? node->string : nullptr, item->index + 1);
 }
 
 /* The way to a place, as a JSON pointer and as people write it: /key_by/0 and key_by[0]. */
@@ -271,7 +271,7 @@ bool json_read_integer(const JsonPlace *place, int64_t least, int64_t most, int6
 
 bool json_read_choice(const JsonPlace *place, const char *const *choices, int *choice, Error *error)
 {
-    const char *text = NULL;
+    const char *text = nullptr;
     if (!json_read_text(place, &text, error))
         return false;
     if (!text)
@@ -313,7 +313,7 @@ static bool read_size(const JsonPlace *place, uint64_t *size, Error *error)
 
 bool json_read_retention(const JsonPlace *place, Retention *retention, Error *error)
 {
-    static const char *const members[] = {"age", "size", NULL};
+    static const char *const members[] = {"age", "size", nullptr};
     JsonPlace age = json_member(place, "age");
     JsonPlace size = json_member(place, "size");
     return json_check_object(place, members, error) && json_read_duration(&age, 1, &retention->age, error) &&

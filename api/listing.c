@@ -26,7 +26,7 @@ static void write_piece(Exchange *exchange)
     bool done = listing->next == listing->names.count;
     if (done)
         buffer_append_text(out, "]}");
-    reply_stream(exchange, done ? NULL : write_piece);
+    reply_stream(exchange, done ? nullptr : write_piece);
 }
 
 /* Leaves the names that the parameters ask for. */
@@ -54,7 +54,7 @@ void reply_listing(Exchange *exchange, const char *member, TextList names, ItemW
     Listing *listing = exchange->state = arena_array(&exchange->memory, Listing, 1);
     *listing = (Listing){.names = names, .write = write};
     Buffer *out = reply_json(exchange, 200);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_open_array(out, member);
     write_piece(exchange);
 }

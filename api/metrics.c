@@ -92,7 +92,7 @@ static void add_with_label(Report *report, Metric metric, const char *label, con
 
 static void add_totals(Report *report, const Service *const *services, size_t count)
 {
-    RuntimeStats all = {0};
+    RuntimeStats all = {};
     for (size_t i = 0; i < count; i++) {
         RuntimeStats stats = runtime_stats(services[i]->runtime);
         all.disk_full |= stats.disk_full;
@@ -110,7 +110,7 @@ static void add_totals(Report *report, const Service *const *services, size_t co
 static void add_stream(Report *report, Runtime *runtime, const char *name, Arena *scratch)
 {
     StreamView view;
-    if (!runtime_view_stream(runtime, name, scratch, &view, &(Error){0}))
+    if (!runtime_view_stream(runtime, name, scratch, &view, &(Error){}))
         return;
     g_snprintf(report->labels, sizeof report->labels, "stream=\"%s\"", name);
     add(report, STREAM_BATCHES, view.batches);
@@ -123,7 +123,7 @@ static void add_stream(Report *report, Runtime *runtime, const char *name, Arena
 static void add_query(Report *report, Runtime *runtime, const char *name, Arena *scratch)
 {
     QueryView view;
-    if (!runtime_view_query(runtime, name, scratch, &view, &(Error){0}))
+    if (!runtime_view_query(runtime, name, scratch, &view, &(Error){}))
         return;
     const QueryStatus *status = &view.status;
     g_snprintf(report->labels, sizeof report->labels, "query=\"%s\"", name);
@@ -153,7 +153,7 @@ static void add_webhook(Report *report, const WebhookView *view)
 
 static void add_service(Report *report, const Service *service, Arena *memory)
 {
-    Arena scratch = {0};
+    Arena scratch = {};
     TextList streams = runtime_stream_names(service->runtime, memory);
     for (size_t i = 0; i < streams.count; i++, arena_reset(&scratch))
         add_stream(report, service->runtime, streams.items[i], &scratch);
@@ -161,7 +161,7 @@ static void add_service(Report *report, const Service *service, Arena *memory)
     for (size_t i = 0; i < queries.count; i++, arena_reset(&scratch))
         add_query(report, service->runtime, queries.items[i], &scratch);
     size_t count;
-    const WebhookView *webhooks = webhook_views(service->webhooks, NULL, &scratch, &count);
+    const WebhookView *webhooks = webhook_views(service->webhooks, nullptr, &scratch, &count);
     for (size_t i = 0; i < count; i++)
         add_webhook(report, &webhooks[i]);
     arena_free(&scratch);
@@ -169,7 +169,7 @@ static void add_service(Report *report, const Service *service, Arena *memory)
 
 void reply_metrics(Exchange *exchange, const Service *const *services, size_t count)
 {
-    Report report = {0};
+    Report report = {};
     add_totals(&report, services, count);
     for (size_t i = 0; i < count; i++)
         add_service(&report, services[i], &exchange->memory);

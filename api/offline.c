@@ -15,7 +15,7 @@ bool offline_open(Offline *offline, Bytes definition, EntrySink sink, Error *err
     *offline = (Offline){.plan = offline_compile(definition, error), .sink = sink};
     if (offline->plan)
         offline->query = query_new(offline->plan, 1, (const uint64_t[FEED_COUNT]){1, 1});
-    return offline->plan != NULL;
+    return offline->plan != nullptr;
 }
 
 void offline_close(Offline *offline)
@@ -47,9 +47,9 @@ static void take_block(void *context, FeedKind feed, Buffer *block, uint32_t cou
 }
 
 /* There is no stream to write into; the same results are in the feed. */
-static void drop_events(void *context, Buffer *events, uint64_t next_number, Millis watermark)
+static void drop_events([[maybe_unused]] void *context, [[maybe_unused]] Buffer *events,
+                        [[maybe_unused]] uint64_t next_number, [[maybe_unused]] Millis watermark)
 {
-    (void)context, (void)events, (void)next_number, (void)watermark;
 }
 
 static Stamp read_clock(Offline *offline)

@@ -90,7 +90,7 @@ static bool run_step(Preview *preview, Input input, Error *error)
     if (!offline_apply_batch(&preview->offline, input, &preview->events, error))
         return false;
     preview->events.length = 0;
-    json_open_object(preview->out, NULL);
+    json_open_object(preview->out, nullptr);
     json_put_time(preview->out, "watermark", preview->offline.outcome.watermark);
     write_entries(preview, "results", FEED_RESULTS);
     write_entries(preview, "late", FEED_LATE);
@@ -113,7 +113,7 @@ static bool read_members(Bytes object, const char *const *known, Bytes *values, 
             return error_set(error, ERROR_INVALID, "There is no field \"%.64s\"; %s %s.", name,
                              nearest ? "use" : "the fields are", nearest ? nearest : all);
         }
-        values[place] = members.value.data[0] == 'n' ? (Bytes){0} : members.value;
+        values[place] = members.value.data[0] == 'n' ? (Bytes){} : members.value;
     }
     return true;
 }
@@ -136,9 +136,9 @@ static bool is_list(Bytes json)
 /* A list of events, or an object that also names their stream and source. */
 static bool run_batch(Preview *preview, Bytes batch, Error *error)
 {
-    static const char *const known[] = {"events", "stream", "source", NULL};
+    static const char *const known[] = {"events", "stream", "source", nullptr};
     Bytes parts[3] = {batch};
-    Input input = {0};
+    Input input = {};
     const char *stream = plan_streams(preview->offline.plan).items[0];
     if (batch.data[0] == '{' && !read_members(batch, known, parts, error))
         return error_prefix(error, "A batch is a list of events, or an object that holds one. ");
@@ -210,7 +210,7 @@ static void write_windows(Preview *preview)
 /* The event parser checks it, since cJSON would neither keep events exact nor take all that a batch may hold. */
 static bool read_request(Buffer *body, Bytes *parts, Error *error)
 {
-    static const char *const known[] = {"query", "batches", NULL};
+    static const char *const known[] = {"query", "batches", nullptr};
     if (body->length > MAX_REQUEST_BYTES)
         return error_set(error, ERROR_TOO_LARGE, "A preview takes at most %s. `tidemark run` takes any amount.",
                          size_text(MAX_REQUEST_BYTES).text);
@@ -228,18 +228,18 @@ static bool read_request(Buffer *body, Bytes *parts, Error *error)
 
 Plan *previewed_plan(Exchange *exchange, Error *error)
 {
-    Bytes parts[2] = {0};
-    return read_request(&exchange->request.body, parts, error) ? offline_compile(parts[0], error) : NULL;
+    Bytes parts[2] = {};
+    return read_request(&exchange->request.body, parts, error) ? offline_compile(parts[0], error) : nullptr;
 }
 
 static bool run_preview(Preview *preview, Exchange *exchange, Error *error)
 {
-    Bytes parts[2] = {0};
+    Bytes parts[2] = {};
     if (!read_request(&exchange->request.body, parts, error) ||
         !offline_open(&preview->offline, parts[0], (EntrySink){take_entries, preview}, error))
         return false;
     preview->events_left = affordable_events(plan_spec(preview->offline.plan));
-    json_open_object(preview->out, NULL);
+    json_open_object(preview->out, nullptr);
     json_open_array(preview->out, "steps");
     if (parts[1].length ? !run_batches(preview, parts[1], error)
                         : !run_newest_events(preview, exchange->service->runtime, error))

@@ -8,7 +8,7 @@
 
 static bool write_query(const Service *service, const char *name, Buffer *out, Error *error)
 {
-    Arena memory = {0};
+    Arena memory = {};
     QueryView view;
     bool found = runtime_view_query(service->runtime, name, &memory, &view, error);
     if (found) {
@@ -36,14 +36,14 @@ void get_query(Exchange *exchange)
 Plan *requested_plan(const Exchange *exchange, Error *error)
 {
     const char *name = exchange->request.captures[0];
-    Plan *plan = definition_compile_with(buffer_bytes(&exchange->request.body), name, NULL, error);
+    Plan *plan = definition_compile_with(buffer_bytes(&exchange->request.body), name, nullptr, error);
     if (!plan || !name || strcmp(plan_spec(plan)->name, name) == 0)
         return plan;
     error_set(error, ERROR_INVALID, "The URL names the query \"%s\" and the body \"%s\". Make them agree.", name,
               plan_spec(plan)->name);
     error_point_at(error, "/name");
     plan_free(plan);
-    return NULL;
+    return nullptr;
 }
 
 static void define(Exchange *exchange, bool replace)
@@ -87,7 +87,7 @@ void delete_query(Exchange *exchange)
     }
     webhook_refresh(exchange->service->webhooks, name);
     exchange->service->log("deleted the query %s", name);
-    reply_begin(exchange, 204, NULL);
+    reply_begin(exchange, 204, nullptr);
 }
 
 void get_windows(Exchange *exchange)
@@ -95,7 +95,7 @@ void get_windows(Exchange *exchange)
     uint64_t limit = DEFAULT_PAGE_LIMIT;
     Error error;
     Buffer *out = reply_json(exchange, 200);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_name(out, "windows");
     if (request_read_count(exchange, "limit", MAX_PAGE_LIMIT, &limit, &error) &&
         runtime_write_windows(exchange->service->runtime, exchange->request.captures[0], limit, out, &error))

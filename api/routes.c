@@ -52,12 +52,12 @@ static const char *decode(Exchange *exchange, Bytes encoded, Error *error)
 {
     if (!memchr(encoded.data, '%', encoded.length))
         return arena_copy(&exchange->memory, encoded);
-    g_autofree char *decoded = g_uri_unescape_segment(encoded.data, encoded.data + encoded.length, NULL);
+    g_autofree char *decoded = g_uri_unescape_segment(encoded.data, encoded.data + encoded.length, nullptr);
     if (decoded)
         return arena_copy(&exchange->memory, bytes_of(decoded));
     error_set(error, ERROR_INVALID, "\"%.*s\" in the URL has a %% that is not followed by two hex digits, or a %%00.",
               (int)MIN(encoded.length, 140), encoded.data);
-    return NULL;
+    return nullptr;
 }
 
 static bool capture(Exchange *exchange, const Path *pattern, const Path *path, Error *error)
@@ -77,12 +77,12 @@ static bool capture(Exchange *exchange, const Path *pattern, const Path *path, E
 
 /* ---- Requests that no route takes ---- */
 
-/* The methods that the path has, or NULL. */
+/* The methods that the path has, or nullptr. */
 static const char *allowed_methods(Exchange *exchange, const Path *path)
 {
     size_t count;
     const Route *routes = route_table(&count);
-    const char *allowed = NULL;
+    const char *allowed = nullptr;
     for (const Route *route = routes; route < routes + count; route++) {
         Path pattern = split(route->pattern);
         const char *methods = strcmp(route->method, "GET") == 0 ? "GET, HEAD" : route->method;
@@ -92,11 +92,11 @@ static const char *allowed_methods(Exchange *exchange, const Path *path)
     return allowed;
 }
 
-/* The pattern as a path with the request's own names, if each of its words is at most a slip away; or NULL. */
+/* The pattern as a path with the request's own names, if each of its words is at most a slip away; or nullptr. */
 static const char *respell(Exchange *exchange, const Path *pattern, const Path *path, bool lacks_version)
 {
     if (pattern->count != path->count + lacks_version || path->count == 0)
-        return NULL;
+        return nullptr;
     const char *spelled = lacks_version ? "/v1" : "";
     for (size_t i = 0; i < path->count; i++) {
         Bytes part = pattern->segments[i + lacks_version];
@@ -105,7 +105,7 @@ static const char *respell(Exchange *exchange, const Path *pattern, const Path *
         /* "query" is four edits from "queries", and the likeliest slip of all. */
         bool is_singular = strcmp(given, "query") == 0 && strcmp(word, "queries") == 0;
         if (!is_capture(part) && !is_singular && !nearest_word(given, &word, 1))
-            return NULL;
+            return nullptr;
         spelled = exchange_printf(exchange, "%s/%.140s", spelled, word);
     }
     return spelled;
@@ -115,7 +115,7 @@ static const char *nearest_path(Exchange *exchange, const Path *path)
 {
     size_t count;
     const Route *routes = route_table(&count);
-    const char *nearest = NULL;
+    const char *nearest = nullptr;
     for (const Route *route = routes; route < routes + count && !nearest; route++) {
         Path pattern = split(route->pattern);
         nearest = respell(exchange, &pattern, path, false);
@@ -135,7 +135,7 @@ static bool refuse_unrouted(Exchange *exchange, const Path *path)
         reply_header(exchange, "Allow", allowed);
         return false;
     }
-    const char *nearest = strlen(request->path) < 1024 ? nearest_path(exchange, path) : NULL;
+    const char *nearest = strlen(request->path) < 1024 ? nearest_path(exchange, path) : nullptr;
     if (nearest)
         reply_problem(exchange, 404, "There is no endpoint %.200s. Did you mean %s?", request->path, nearest);
     else
@@ -196,7 +196,7 @@ static bool take_parameter(Exchange *exchange, const char *encoded_name, const c
     if (!encoded_value)
         return error_set(error, ERROR_INVALID, "The parameter \"%s\" needs a value, as in %s=VALUE.", name, name);
     *value = decode(exchange, bytes_of(encoded_value), error);
-    return *value != NULL;
+    return *value != nullptr;
 }
 
 bool route_take_parameter(Exchange *exchange, const char *name, const char *value)
@@ -263,7 +263,7 @@ bool route_inflate(Exchange *exchange)
     if (is_plain(name) || body->length == 0 || exchange->request.inflated || !read_encoding(name, &encoding))
         return true;
     Buffer compressed = *body;
-    *body = (Buffer){0};
+    *body = (Buffer){};
     Error cause;
     exchange->request.inflated =
         inflate_body(encoding, buffer_bytes(&compressed), route_body_limit(exchange), body, &cause);

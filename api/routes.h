@@ -26,7 +26,7 @@ struct Route {
     Right right;
     BodyKind body;
     const char *parameters[MAX_PARAMETERS];
-    /* Told of a request that route_refuse turned away; may be NULL. */
+    /* Told of a request that route_refuse turned away; may be nullptr. */
     void (*refused)(Exchange *exchange, const Error *cause);
 };
 
@@ -34,7 +34,7 @@ const Route *route_table(size_t *count);
 
 /* Sets the exchange's route and captures from its method and path. */
 bool route_find(Exchange *exchange);
-/* Both texts are still percent-encoded; `value` is NULL for a bare name. */
+/* Both texts are still percent-encoded; `value` is nullptr for a bare name. */
 bool route_take_parameter(Exchange *exchange, const char *name, const char *value);
 bool route_check_encoding(Exchange *exchange);
 uint64_t route_body_limit(const Exchange *exchange);

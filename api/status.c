@@ -14,7 +14,7 @@ static void put_sources(Buffer *out, const QueryStatus *status)
     json_open_array(out, "sources");
     for (size_t i = 0; i < status->source_count; i++) {
         const SourceStatus *source = &status->sources[i];
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_put_text(out, "name", source->name);
         json_put_text(out, "stream", source->stream);
         json_put_time(out, "watermark", source->watermark);
@@ -28,7 +28,7 @@ static void put_sources(Buffer *out, const QueryStatus *status)
 static void put_lateness(Buffer *out, const Lateness *lateness)
 {
     if (lateness->events == 0) {
-        json_put_text(out, "lateness", NULL);
+        json_put_text(out, "lateness", nullptr);
         return;
     }
     json_open_object(out, "lateness");
@@ -38,7 +38,7 @@ static void put_lateness(Buffer *out, const Lateness *lateness)
     json_put_duration(out, "max", lateness->max);
     json_open_array(out, "advice");
     for (size_t i = 0; i < lateness->advice_count; i++) {
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_put_duration(out, "delay", lateness->advice[i].delay);
         json_put_name(out, "share_behind");
         json_write_value(out, value_float(lateness->advice[i].share_behind));

@@ -13,7 +13,7 @@ static void put_sources(Buffer *out, const StreamView *view)
 {
     json_open_array(out, "sources");
     for (size_t i = 0; i < view->source_count; i++) {
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_put_text(out, "name", view->sources[i].name);
         json_put_count(out, "batches", view->sources[i].batches);
         json_put_count(out, "events", view->sources[i].events);
@@ -25,7 +25,7 @@ static void put_sources(Buffer *out, const StreamView *view)
 
 static void put_stream_view(Buffer *out, const Service *service, const StreamView *view)
 {
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_text(out, "name", view->name);
     json_put_placement(out, service);
     json_put_count(out, "batches", view->batches);
@@ -48,7 +48,7 @@ static void put_stream_view(Buffer *out, const Service *service, const StreamVie
 
 static bool write_stream(const Service *service, const char *name, Buffer *out, Error *error)
 {
-    Arena memory = {0};
+    Arena memory = {};
     StreamView view;
     bool found = runtime_view_stream(service->runtime, name, &memory, &view, error);
     if (found)
@@ -74,7 +74,7 @@ static bool read_settings(Bytes text, Retention *retention, Error *error)
     if (!document)
         return false;
     JsonPlace root = json_root(document);
-    bool read = json_check_object(&root, (const char *[]){"retention", NULL}, error);
+    bool read = json_check_object(&root, (const char *[]){"retention", nullptr}, error);
     if (read) {
         JsonPlace place = json_member(&root, "retention");
         read = json_read_retention(&place, retention, error);
@@ -110,7 +110,7 @@ void delete_stream(Exchange *exchange)
         return;
     }
     exchange->service->log("deleted the stream %s", name);
-    reply_begin(exchange, 204, NULL);
+    reply_begin(exchange, 204, nullptr);
 }
 
 /* Turns the NDJSON from `start` on into the items of an array. */
@@ -127,7 +127,7 @@ void get_events(Exchange *exchange)
     uint64_t limit = DEFAULT_NEWEST_EVENTS;
     Error error;
     Buffer *out = reply_json(exchange, 200);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_open_array(out, "events");
     size_t start = out->length;
     if (!request_read_count(exchange, "limit", MAX_PAGE_LIMIT, &limit, &error) ||

@@ -16,7 +16,7 @@ typedef struct {
     bool enabled;
     uint64_t delivered, pending, skipped;
     uint64_t attempts;      /* that have failed since the last success */
-    const char *last_error; /* since then, or NULL */
+    const char *last_error; /* since then, or nullptr */
     Millis next_attempt;    /* or TIME_NONE */
 } WebhookView;
 
@@ -41,7 +41,7 @@ bool webhook_delete(WebhookSender *sender, const char *query, uint64_t id, Error
 void webhook_refresh(WebhookSender *sender, const char *query);
 
 bool webhook_view(WebhookSender *sender, const char *query, uint64_t id, Arena *arena, WebhookView *view, Error *error);
-/* Those of one query, or of all for NULL, in order of id. */
+/* Those of one query, or of all for nullptr, in order of id. */
 const WebhookView *webhook_views(WebhookSender *sender, const char *query, Arena *arena, size_t *count);
 
 typedef struct {

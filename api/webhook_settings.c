@@ -26,8 +26,8 @@ enum {
     NEW_KEY_BYTES = 32
 };
 
-static const char *const feed_names[] = {[FEED_RESULTS] = "results", [FEED_LATE] = "late", NULL};
-static const char *const from_names[] = {"latest", "earliest", NULL};
+static const char *const feed_names[] = {[FEED_RESULTS] = "results", [FEED_LATE] = "late", nullptr};
+static const char *const from_names[] = {"latest", "earliest", nullptr};
 
 const char *webhook_feed_name(FeedKind feed)
 {
@@ -45,7 +45,7 @@ static const char *keep(WebhookSettings *settings, char *text)
 /* Empty if the URL has no such part. */
 static const char *url_part(WebhookSettings *settings, CURLU *url, CURLUPart which)
 {
-    char *part = NULL;
+    char *part = nullptr;
     curl_url_get(url, which, &part, 0);
     const char *kept = arena_copy(&settings->memory, bytes_of(part ? part : ""));
     curl_free(part);
@@ -54,7 +54,7 @@ static const char *url_part(WebhookSettings *settings, CURLU *url, CURLUPart whi
 
 static bool read_url(const JsonPlace *place, WebhookSettings *settings, Error *error)
 {
-    const char *text = NULL;
+    const char *text = nullptr;
     if (!json_require(place, error) || !json_read_text(place, &text, error))
         return false;
     settings->url = keep(settings, g_strstrip(g_strdup(text)));
@@ -66,12 +66,12 @@ static bool read_url(const JsonPlace *place, WebhookSettings *settings, Error *e
     CURLUcode problem = curl_url_set(url, CURLUPART_URL, settings->url, 0);
     const char *scheme = url_part(settings, url, CURLUPART_SCHEME), *port = url_part(settings, url, CURLUPART_PORT);
     settings->host = url_part(settings, url, CURLUPART_HOST);
-    settings->origin = keep(settings, g_strconcat(scheme, "://", settings->host, *port ? ":" : "", port, NULL));
+    settings->origin = keep(settings, g_strconcat(scheme, "://", settings->host, *port ? ":" : "", port, nullptr));
     curl_url_cleanup(url);
     if (problem != CURLUE_OK)
         return json_refuse(place, error, "This is not a URL (%s).%s", curl_url_strerror(problem),
                            strchr(settings->url, ' ') ? " Write a space as %20." : "");
-    return g_utf8_validate(settings->host, -1, NULL) || json_refuse(place, error, "Its host is not UTF-8.");
+    return g_utf8_validate(settings->host, -1, nullptr) || json_refuse(place, error, "Its host is not UTF-8.");
 }
 
 static bool is_reserved_header(const char *name)
@@ -84,7 +84,7 @@ static bool is_reserved_header(const char *name)
                                            "connection",
                                            "upgrade",
                                            "expect",
-                                           NULL};
+                                           nullptr};
     g_autofree char *lower = g_ascii_strdown(name, -1);
     return g_strv_contains(reserved, lower);
 }
@@ -105,7 +105,7 @@ static bool read_header(const JsonPlace *header, WebhookSettings *settings, Erro
         return json_refuse(header, error, "The value is empty. Give one, or leave the header out.");
     if (strlen(name) + strlen(value) > MAX_LINE_BYTES)
         return json_refuse(header, error, "It is longer than %d bytes.", MAX_LINE_BYTES);
-    settings->header_lines[settings->header_count++] = keep(settings, g_strconcat(name, ": ", value, NULL));
+    settings->header_lines[settings->header_count++] = keep(settings, g_strconcat(name, ": ", value, nullptr));
     return true;
 }
 
@@ -148,13 +148,13 @@ static bool read_secret(const JsonPlace *place, WebhookSettings *settings, Error
 /* The event parser does this part, since cJSON would round the template's numbers. */
 static bool extract_template(Bytes request, Buffer *json, Error *error)
 {
-    Buffer padded = {0};
+    Buffer padded = {};
     buffer_append(&padded, request.data, request.length);
     memset(buffer_reserve(&padded, BATCH_PADDING), 0, BATCH_PADDING);
     FieldSet *fields = field_set_new();
     int slot = field_set_add(fields, bytes_of("template"), error);
     Batch *parsed = batch_parse(buffer_bytes(&padded), fields, error);
-    bool found = parsed != NULL;
+    bool found = parsed != nullptr;
     if (found) {
         json_write_value(json, parsed->columns[slot][0]);
         batch_free(parsed);
@@ -168,7 +168,7 @@ static bool read_template(const JsonPlace *place, Bytes request, WebhookSettings
 {
     if (!place->value)
         return true;
-    Buffer json = {0};
+    Buffer json = {};
     if (extract_template(request, &json, error))
         settings->template = template_compile(buffer_bytes(&json), settings->query, settings->feed, error);
     buffer_free(&json);
@@ -198,7 +198,7 @@ static bool read_options(const JsonPlace *root, WebhookSettings *settings, Error
 static bool read_request(Bytes request, WebhookSettings *settings, Error *error)
 {
     static const char *const known[] = {"url",     "feed",   "from",     "max_batch", "timeout",
-                                        "headers", "secret", "template", NULL};
+                                        "headers", "secret", "template", nullptr};
     cJSON *document = json_parse(request, error);
     if (!document)
         return false;
@@ -221,7 +221,7 @@ static WebhookSettings *settings_new(const char *query, const char *prefix, cons
     settings->secret = spare_secret;
     if (!read_request(request, settings, error)) {
         webhook_settings_free(settings);
-        return NULL;
+        return nullptr;
     }
     settings->stored = keep(settings, g_strdup_printf(FORMAT_VERSION " %s %s %.*s", prefix, spare_secret,
                                                       (int)request.length, request.data));
@@ -236,11 +236,11 @@ WebhookSettings *webhook_settings_read(const char *query, Bytes request, Error *
     } random;
     if (getrandom(&random, sizeof random, 0) != sizeof random) {
         error_set(error, ERROR_IO, "The system gave no random bytes for a secret.");
-        return NULL;
+        return nullptr;
     }
     g_autofree char *prefix = g_strdup_printf("msg_%016" G_GINT64_MODIFIER "x", random.prefix);
     g_autofree char *key = g_base64_encode(random.key, sizeof random.key);
-    g_autofree char *secret = g_strconcat(SECRET_PREFIX, key, NULL);
+    g_autofree char *secret = g_strconcat(SECRET_PREFIX, key, nullptr);
     return settings_new(query, prefix, secret, request, error);
 }
 
@@ -250,7 +250,7 @@ WebhookSettings *webhook_settings_load(const char *query, const char *stored, Er
     if (g_strv_length(parts) == 4 && strcmp(parts[0], FORMAT_VERSION) == 0)
         return settings_new(query, parts[1], parts[2], bytes_of(parts[3]), error);
     error_set(error, ERROR_IO, "Its settings were stored by a newer version of Tidemark. Upgrade this one.");
-    return NULL;
+    return nullptr;
 }
 
 void webhook_settings_free(WebhookSettings *settings)
@@ -270,10 +270,10 @@ void webhook_settings_show(const WebhookSettings *settings, Buffer *out)
     json_put_duration(out, "timeout", settings->timeout);
     json_open_array(out, "headers");
     for (size_t i = 0; i < settings->header_count; i++) {
-        json_put_name(out, NULL);
+        json_put_name(out, nullptr);
         json_write_string(out, (Bytes){settings->header_lines[i], strcspn(settings->header_lines[i], ":")});
     }
     json_close_array(out);
     /* Services such as PagerDuty take their credential in the body, so only its presence is shown. */
-    json_put_bool(out, "templated", settings->template != NULL);
+    json_put_bool(out, "templated", settings->template != nullptr);
 }

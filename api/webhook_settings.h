@@ -14,7 +14,7 @@ typedef struct {
     size_t header_count;
     size_t max_batch;
     Millis timeout;
-    Template *template; /* or NULL */
+    Template *template; /* or nullptr */
     const char *secret;
     Bytes key;          /* what the secret spells */
     const char *prefix; /* of its message ids: random, so that no two webhooks anywhere share one */

@@ -108,7 +108,7 @@ Template *template_compile(Bytes json, const char *query, FeedKind feed, Error *
     if (cut_into_pieces(template, feed, error))
         return template;
     template_free(template);
-    return NULL;
+    return nullptr;
 }
 
 void template_free(Template *template)
@@ -130,7 +130,7 @@ Bytes template_source(const Template *template)
 /* Text as itself, and any other value as its JSON. */
 static void write_within_string(Buffer *out, Value value)
 {
-    Buffer json = {0};
+    Buffer json = {};
     if (value.type != VALUE_TEXT)
         json_write_value(&json, value);
     size_t start = out->length;

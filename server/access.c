@@ -39,8 +39,8 @@ static bool set_token(Access *access, Right right, const char *given, Error *err
 
 static bool add_origin(Access *access, const char *given, Error *error)
 {
-    g_autoptr(GUri) uri = g_uri_parse(given, G_URI_FLAGS_NONE, NULL);
-    const char *host = uri ? g_uri_get_host(uri) : NULL;
+    g_autoptr(GUri) uri = g_uri_parse(given, G_URI_FLAGS_NONE, nullptr);
+    const char *host = uri ? g_uri_get_host(uri) : nullptr;
     if (!host || !*host || strchr(host, '*') || strlen(g_uri_get_path(uri)) > 1 || g_uri_get_query(uri))
         return error_set(error, ERROR_INVALID,
                          "--cors-origin: \"%s\" is not an origin; name each site, as in https://shop.example", given);
@@ -48,7 +48,7 @@ static bool add_origin(Access *access, const char *given, Error *error)
     int port = g_uri_get_port(uri);
     if (port == (strcmp(scheme, "https") == 0 ? 443 : 80))
         port = -1;
-    g_autofree char *origin = g_uri_join(G_URI_FLAGS_NONE, scheme, NULL, host, port, "", NULL, NULL);
+    g_autofree char *origin = g_uri_join(G_URI_FLAGS_NONE, scheme, nullptr, host, port, "", nullptr, nullptr);
     access->origins.items[access->origins.count++] = arena_copy(&access->memory, bytes_of(origin));
     return true;
 }
@@ -70,11 +70,11 @@ static bool generate_token_file(const char *path, Error *error)
     unsigned char random[GENERATED_TOKEN_BYTES];
     if (getentropy(random, sizeof random) != 0)
         return error_set(error, ERROR_IO, "cannot generate a token: %s", g_strerror(errno));
-    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(nullptr);
     for (size_t i = 0; i < sizeof random; i++)
         g_string_append_printf(text, "%02x", random[i]);
     g_string_append_c(text, '\n');
-    g_autoptr(GError) failure = NULL;
+    g_autoptr(GError) failure = nullptr;
     return g_file_set_contents_full(path, text->str, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE,
                                     S_IRUSR | S_IWUSR, &failure) ||
            error_set(error, ERROR_IO, "cannot save the token: %s", failure->message);
@@ -84,12 +84,12 @@ bool access_load_token(Access *access, const char *folder, Error *error)
 {
     if (!access->needs_token || access->tokens[RIGHT_MANAGE])
         return true;
-    g_autofree char *path = g_build_filename(folder, "token", NULL);
+    g_autofree char *path = g_build_filename(folder, "token", nullptr);
     if (!g_file_test(path, G_FILE_TEST_EXISTS) && !generate_token_file(path, error))
         return false;
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
-    if (!g_file_get_contents(path, &text, NULL, &failure))
+    g_autofree char *text = nullptr;
+    g_autoptr(GError) failure = nullptr;
+    if (!g_file_get_contents(path, &text, nullptr, &failure))
         return error_set(error, ERROR_IO, "cannot read the token: %s", failure->message);
     if (!set_token(access, RIGHT_MANAGE, text, error))
         return error_prefix(error, "%s, which stands for ", path);
@@ -123,7 +123,7 @@ static bool is_own_origin(const Access *access, const Exchange *exchange, const 
 
 static void answer_preflight(Exchange *exchange)
 {
-    reply_begin(exchange, 204, NULL);
+    reply_begin(exchange, 204, nullptr);
     reply_header(exchange, "Access-Control-Allow-Methods", "GET, POST, PUT, PATCH, DELETE");
     reply_header(exchange, "Access-Control-Allow-Headers",
                  "Authorization, Content-Type, Content-Encoding, Idempotency-Key, Last-Event-ID");
@@ -182,7 +182,7 @@ static Bytes offered_token(const Exchange *exchange)
     static const char scheme[] = "Bearer ";
     const char *header = request_header(exchange, "Authorization");
     if (!header || g_ascii_strncasecmp(header, scheme, strlen(scheme)) != 0)
-        return (Bytes){0};
+        return (Bytes){};
     const char *token = header + strlen(scheme);
     token += strspn(token, " ");
     size_t length = strlen(token);

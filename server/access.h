@@ -7,7 +7,7 @@
 /* Never changed once the server listens. */
 typedef struct {
     bool needs_token;
-    const char *tokens[RIGHT_NONE]; /* by the right that each gives; NULL where there is none */
+    const char *tokens[RIGHT_NONE]; /* by the right that each gives; nullptr where there is none */
     TextList origins;               /* as browsers write them */
     Arena memory;
 } Access;

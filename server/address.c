@@ -30,7 +30,7 @@ bool address_parse(const char *text, Address *address, Error *error)
     size_t length = colon ? (size_t)(colon - text) : 0;
     bool bracketed = length > 2 && text[0] == '[' && text[length - 1] == ']';
     g_autofree char *host = bracketed ? g_strndup(text + 1, length - 2) : g_strndup(text, length);
-    if (!g_ascii_string_to_unsigned(port, 10, 0, UINT16_MAX, NULL, NULL) || (!bracketed && strpbrk(host, ":/")))
+    if (!g_ascii_string_to_unsigned(port, 10, 0, UINT16_MAX, nullptr, nullptr) || (!bracketed && strpbrk(host, ":/")))
         return error_set(error, ERROR_INVALID, "--listen: \"%s\" is not of the form 127.0.0.1:7171 or [::1]:7171",
                          text);
     if (!colon)
@@ -78,7 +78,8 @@ bool host_is_loopback(const char *host)
     for (size_t i = 0; i < length; i++)
         name[i] = g_ascii_tolower(start[i]);
     name[length] = '\0';
-    Address address = {.any.sa_family = bracketed ? AF_INET6 : AF_INET};
+    Address address = {};
+    address.any.sa_family = bracketed ? AF_INET6 : AF_INET;
     void *number = bracketed ? (void *)&address.v6.sin6_addr : (void *)&address.v4.sin_addr;
     if (inet_pton(address.any.sa_family, name, number) == 1)
         return address_is_loopback(&address);

@@ -52,7 +52,7 @@ static const Transport transport = {.header = find_header, .wake = worker_wake};
 
 /* ---- Connections ---- */
 
-/* A connection's state is non-NULL if it came past the limit. */
+/* A connection's state is non-nullptr if it came past the limit. */
 void call_on_connection(void *context, struct MHD_Connection *connection, void **state,
                         enum MHD_ConnectionNotificationCode event)
 {
@@ -134,7 +134,7 @@ static bool is_abandoned(Call *call, size_t piece_length)
     bool may_be_short = piece_length != call->longest_piece;
     call->longest_piece = MAX(call->longest_piece, piece_length);
     return may_be_short && call->received < call->declared &&
-           recv(visit_socket(&call->visit), &(char){0}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+           recv(visit_socket(&call->visit), &(char){}, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
 }
 
 /* Returns false to drop the connection. */
@@ -173,7 +173,7 @@ static bool carry_on(Call *call)
     return !call->visit.parked;
 }
 
-static ssize_t read_stream(void *context, G_GNUC_UNUSED uint64_t position, char *out, size_t room)
+static ssize_t read_stream(void *context, [[maybe_unused]] uint64_t position, char *out, size_t room)
 {
     Call *call = context;
     Exchange *exchange = &call->visit.exchange;
@@ -201,7 +201,7 @@ static enum MHD_Result send_reply(Call *call)
     Exchange *exchange = &call->visit.exchange;
     const Reply *reply = &exchange->reply;
     struct MHD_Response *response =
-        reply->more ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, call, NULL)
+        reply->more ? MHD_create_response_from_callback(MHD_SIZE_UNKNOWN, STREAM_BLOCK, read_stream, call, nullptr)
                     : MHD_create_response_from_buffer(reply->body.length, reply->body.data, MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
@@ -245,7 +245,7 @@ static enum MHD_Result answer(Call *call)
 
 /* ---- The headers ---- */
 
-static enum MHD_Result take_parameter(void *context, G_GNUC_UNUSED enum MHD_ValueKind kind, const char *name,
+static enum MHD_Result take_parameter(void *context, [[maybe_unused]] enum MHD_ValueKind kind, const char *name,
                                       const char *value)
 {
     return route_take_parameter(context, name, value) ? MHD_YES : MHD_NO;
@@ -266,9 +266,9 @@ static bool admit(Call *call)
 static enum MHD_Result begin(Call *call)
 {
     const Exchange *exchange = &call->visit.exchange;
-    bool chunked = request_header(exchange, "Transfer-Encoding") != NULL;
+    bool chunked = request_header(exchange, "Transfer-Encoding") != nullptr;
     const char *declared = request_header(exchange, "Content-Length");
-    call->declared = declared && !chunked ? g_ascii_strtoull(declared, NULL, 10) : 0;
+    call->declared = declared && !chunked ? g_ascii_strtoull(declared, nullptr, 10) : 0;
     if (admit(call) && make_room(call, call->declared))
         return MHD_YES;
     call->phase = CALL_REFUSED;
@@ -277,7 +277,7 @@ static enum MHD_Result begin(Call *call)
 }
 
 enum MHD_Result call_on_request(void *context, struct MHD_Connection *connection, const char *path, const char *method,
-                                G_GNUC_UNUSED const char *version, const char *upload, size_t *upload_size,
+                                [[maybe_unused]] const char *version, const char *upload, size_t *upload_size,
                                 void **state)
 {
     Call *call = *state;
@@ -297,7 +297,7 @@ enum MHD_Result call_on_request(void *context, struct MHD_Connection *connection
     return receive(call, piece) ? MHD_YES : MHD_NO;
 }
 
-void call_on_completed(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD_Connection *connection, void **state,
+void call_on_completed([[maybe_unused]] void *context, [[maybe_unused]] struct MHD_Connection *connection, void **state,
                        enum MHD_RequestTerminationCode reason)
 {
     Call *call = g_steal_pointer(state);

@@ -56,7 +56,7 @@ static uint64_t make_room_for_connections(uint64_t wanted)
 
 /* While there is no room, new connections wait in the system's queue. The listener then stays readable, hence the
  * pause. */
-static gboolean accept_connections(int listener, G_GNUC_UNUSED GIOCondition condition, void *context)
+static gboolean accept_connections(int listener, [[maybe_unused]] GIOCondition condition, void *context)
 {
     HttpServer *server = context;
     const Site *site = &server->site;
@@ -75,7 +75,8 @@ static gboolean accept_connections(int listener, G_GNUC_UNUSED GIOCondition cond
 }
 
 /* Paths and parameters stay as they were sent: the routes decode them once they are split, and catch %00. */
-static size_t keep_escapes(G_GNUC_UNUSED void *context, G_GNUC_UNUSED struct MHD_Connection *connection, char *text)
+static size_t keep_escapes([[maybe_unused]] void *context, [[maybe_unused]] struct MHD_Connection *connection,
+                           char *text)
 {
     return strlen(text);
 }
@@ -87,21 +88,21 @@ static struct MHD_Daemon *start_daemon(HttpServer *server, Worker *worker, Daemo
         {MHD_OPTION_HTTPS_MEM_CERT, 0, server->certificate},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, server->key},
         {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-ALL:+VERS-TLS1.3:+VERS-TLS1.2"},
-        {MHD_OPTION_END, 0, NULL},
+        {MHD_OPTION_END, 0, nullptr},
     };
     struct MHD_OptionItem settings[] = {
-        {MHD_OPTION_CONNECTION_LIMIT, INT_MAX, NULL},
-        {MHD_OPTION_CONNECTION_TIMEOUT, (site->client_timeout + SECOND - 1) / SECOND, NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_memory[kind], NULL},
-        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
-        {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)keep_escapes, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, INT_MAX, nullptr},
+        {MHD_OPTION_CONNECTION_TIMEOUT, (site->client_timeout + SECOND - 1) / SECOND, nullptr},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, connection_memory[kind], nullptr},
+        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, nullptr},
+        {MHD_OPTION_UNESCAPE_CALLBACK, (intptr_t)keep_escapes, nullptr},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)call_on_connection, site},
-        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)call_on_completed, NULL},
+        {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)call_on_completed, nullptr},
         {server->key ? MHD_OPTION_ARRAY : MHD_OPTION_END, 0, tls},
-        {MHD_OPTION_END, 0, NULL},
+        {MHD_OPTION_END, 0, nullptr},
     };
     unsigned flags = MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME;
-    return MHD_start_daemon(flags | (server->key ? MHD_USE_TLS : 0), 0, NULL, NULL, call_on_request, worker,
+    return MHD_start_daemon(flags | (server->key ? MHD_USE_TLS : 0), 0, nullptr, nullptr, call_on_request, worker,
                             MHD_OPTION_ARRAY, settings, MHD_OPTION_END);
 }
 
@@ -133,8 +134,8 @@ static bool start_workers(HttpServer *server, size_t count, Error *error)
 
 static bool read_pem(const char *option, const char *path, char **text, Error *error)
 {
-    g_autoptr(GError) failure = NULL;
-    return !path || g_file_get_contents(path, text, NULL, &failure) ||
+    g_autoptr(GError) failure = nullptr;
+    return !path || g_file_get_contents(path, text, nullptr, &failure) ||
            error_set(error, ERROR_IO, "%s: %s", option, failure->message);
 }
 
@@ -145,7 +146,7 @@ static bool start_listening(HttpServer *server, Address address, Error *error)
         return false;
     server->accepting = g_unix_fd_add(server->listener, G_IO_IN, accept_connections, server);
     g_autofree char *authority = address_text(&address);
-    server->url = g_strconcat(server->key ? "https://" : "http://", authority, NULL);
+    server->url = g_strconcat(server->key ? "https://" : "http://", authority, nullptr);
     if (!server->key && !address_is_loopback(&address))
         log_warning("tokens and events cross the network unencrypted; use --tls-cert, or a proxy that speaks TLS");
     return true;
@@ -169,7 +170,7 @@ HttpServer *http_start(const Options *options, size_t threads, const Address *ad
         return server;
     http_stop(server);
     http_free(server);
-    return NULL;
+    return nullptr;
 }
 
 const char *http_url(const HttpServer *server)

@@ -27,7 +27,7 @@ static void stop_lingering(int socket)
     lingering_count--;
 }
 
-static gboolean discard(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_GNUC_UNUSED void *context)
+static gboolean discard(GSource *source, [[maybe_unused]] GSourceFunc callback, [[maybe_unused]] void *context)
 {
     static char ignored[DISCARD_BYTES];
     int socket = ((Lingering *)source)->socket;
@@ -39,7 +39,7 @@ static gboolean discard(GSource *source, G_GNUC_UNUSED GSourceFunc callback, G_G
     return G_SOURCE_REMOVE;
 }
 
-static gboolean watch_socket(int pipe, G_GNUC_UNUSED GIOCondition condition, G_GNUC_UNUSED void *context)
+static gboolean watch_socket(int pipe, [[maybe_unused]] GIOCondition condition, [[maybe_unused]] void *context)
 {
     static GSourceFuncs functions = {.dispatch = discard};
     int socket;
@@ -49,7 +49,7 @@ static gboolean watch_socket(int pipe, G_GNUC_UNUSED GIOCondition condition, G_G
     ((Lingering *)source)->socket = socket;
     g_source_add_unix_fd(source, socket, G_IO_IN);
     g_source_set_ready_time(source, g_get_monotonic_time() + (gint64)LINGER_SECONDS * G_USEC_PER_SEC);
-    g_source_attach(source, NULL);
+    g_source_attach(source, nullptr);
     g_source_unref(source);
     return G_SOURCE_CONTINUE;
 }
@@ -60,7 +60,7 @@ bool linger_start(Error *error)
         return true;
     if (pipe2(handover, O_NONBLOCK | O_CLOEXEC) < 0)
         return error_set(error, ERROR_IO, "cannot start the HTTP server: %s", g_strerror(errno));
-    g_unix_fd_add(handover[0], G_IO_IN, watch_socket, NULL);
+    g_unix_fd_add(handover[0], G_IO_IN, watch_socket, nullptr);
     return true;
 }
 

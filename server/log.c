@@ -23,7 +23,7 @@ static void append_escaped(GString *line, const char *text)
 }
 
 /* Without a level, the line opens with the program's name. */
-__attribute__((format(printf, 2, 0))) static void write_line(const char *level, const char *format, va_list arguments)
+[[gnu::format(printf, 2, 0)]] static void write_line(const char *level, const char *format, va_list arguments)
 {
     g_autofree char *message = g_strdup_vprintf(format, arguments);
     g_autoptr(GString) line = g_string_new("tidemark: ");
@@ -46,4 +46,4 @@ __attribute__((format(printf, 2, 0))) static void write_line(const char *level, 
 DEFINE_WRITER(log_info, "info")
 DEFINE_WRITER(log_warning, "warning")
 DEFINE_WRITER(log_error, "error")
-DEFINE_WRITER(complain, NULL)
+DEFINE_WRITER(complain, nullptr)

@@ -2,9 +2,9 @@
 #pragma once
 
 /* For an operator: the time, the level and the message. */
-void log_info(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void log_warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
-void log_error(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]] void log_info(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void log_warning(const char *format, ...);
+[[gnu::format(printf, 1, 2)]] void log_error(const char *format, ...);
 
 /* For someone at a terminal: "tidemark: " and the message. */
-void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+[[gnu::format(printf, 1, 2)]] void complain(const char *format, ...);

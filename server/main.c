@@ -98,7 +98,7 @@ int main(int count, char **arguments)
         return EXIT_USAGE;
     }
     const char *name = arguments[1];
-    if (g_strv_contains((const char *[]){"--help", "-h", "help", NULL}, name)) {
+    if (g_strv_contains((const char *[]){"--help", "-h", "help", nullptr}, name)) {
         print_overview(stdout);
         return EXIT_SUCCESS;
     }

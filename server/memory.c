@@ -19,10 +19,10 @@ enum {
 
 static uint64_t limit_in_file(const char *path)
 {
-    g_autofree char *text = NULL;
+    g_autofree char *text = nullptr;
     uint64_t limit = UINT64_MAX;
-    if (g_file_get_contents(path, &text, NULL, NULL))
-        g_ascii_string_to_unsigned(g_strstrip(text), 10, 1, UINT64_MAX, &limit, NULL);
+    if (g_file_get_contents(path, &text, nullptr, nullptr))
+        g_ascii_string_to_unsigned(g_strstrip(text), 10, 1, UINT64_MAX, &limit, nullptr);
     return limit;
 }
 
@@ -31,21 +31,21 @@ static uint64_t limit_in_file(const char *path)
 static uint64_t control_group_limit(const char *label, const char *root, const char *file)
 {
     uint64_t limit = UINT64_MAX;
-    g_autofree char *groups = NULL;
-    char *group = g_file_get_contents("/proc/self/cgroup", &groups, NULL, NULL) ? strstr(groups, label) : NULL;
+    g_autofree char *groups = nullptr;
+    char *group = g_file_get_contents("/proc/self/cgroup", &groups, nullptr, nullptr) ? strstr(groups, label) : nullptr;
     if (!group)
         return limit;
     group += strlen(label);
     for (char *end = group + strcspn(group, "\n"); end; end = strrchr(group, '/')) {
         *end = '\0';
-        g_autofree char *path = g_strconcat(root, group, "/", file, NULL);
+        g_autofree char *path = g_strconcat(root, group, "/", file, nullptr);
         uint64_t own = limit_in_file(path);
         limit = MIN(limit, own);
     }
     return limit;
 }
 
-uint64_t memory_available(void)
+uint64_t memory_available()
 {
     uint64_t physical = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)sysconf(_SC_PAGESIZE);
     uint64_t version_1 = control_group_limit(":memory:", "/sys/fs/cgroup/memory", "memory.limit_in_bytes");
@@ -53,14 +53,14 @@ uint64_t memory_available(void)
     return MIN(physical, MIN(version_1, version_2));
 }
 
-void memory_tune(void)
+void memory_tune()
 {
     mallopt(M_MMAP_THRESHOLD, SMALLEST_MAPPING);
     mallopt(M_TRIM_THRESHOLD, BUSY_RESERVE);
 }
 
 /* malloc_trim skips the top of a thread's heap, which shrinks only when a large chunk is freed into it. */
-void memory_release(void)
+void memory_release()
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);

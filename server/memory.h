@@ -1,16 +1,15 @@
 /* The process's memory: kept from one batch to the next while busy, and given back when idle. */
 #pragma once
 
-#include <stdbool.h>
 #include <stdint.h>
 
 /* The machine's memory, or the limit of the process's control group if that is lower. */
-uint64_t memory_available(void);
+uint64_t memory_available();
 
 /* Before any other thread starts. */
-void memory_tune(void);
+void memory_tune();
 /* Gives free memory back to the system, including the reserve of the calling thread. */
-void memory_release(void);
+void memory_release();
 
 /* Processor time in microseconds. All zeros to begin with. */
 typedef struct {

@@ -18,7 +18,7 @@ typedef enum {
 
 typedef struct {
     const char *name;
-    const char *placeholder; /* NULL for a flag */
+    const char *placeholder; /* nullptr for a flag */
     unsigned commands;
     OptionType type;
     size_t offset;
@@ -91,7 +91,7 @@ static const Option table[] = {
     {"retry-for", "DURATION", COMMAND_SEND, OPTION_DURATION, AT(retry_for), .preset = "5m",
      .help = "How long to retry one batch."},
     {"late", "FILE", COMMAND_RUN, OPTION_TEXT, AT(late), .help = "A new file for the late and invalid events."},
-    {"ordered", NULL, COMMAND_RUN | COMMAND_SEND, OPTION_FLAG, AT(ordered),
+    {"ordered", nullptr, COMMAND_RUN | COMMAND_SEND, OPTION_FLAG, AT(ordered),
      .help = "The files are in time order: move the watermark while reading them, which saves memory."},
     {"batch-size", "SIZE", COMMAND_RUN | COMMAND_SEND, OPTION_SIZE, AT(batch_size), .preset = "1MiB", .most = 32 * MIB,
      .help = "How much input makes a batch."},
@@ -118,7 +118,7 @@ static void append_items(TextList *list, const char *text, Arena *arena)
 
 static bool read_count(const char *text, uint64_t most, uint64_t *count, Error *error)
 {
-    return g_ascii_string_to_unsigned(text, 10, 1, most, count, NULL) ||
+    return g_ascii_string_to_unsigned(text, 10, 1, most, count, nullptr) ||
            error_set(error, ERROR_INVALID, "\"%s\" is not a whole number from 1 to %" G_GUINT64_FORMAT, text, most);
 }
 
@@ -176,7 +176,7 @@ static bool set_value(const Option *option, const char *text, Options *options, 
 static bool set_from_environment(const Option *option, Options *options, Error *error)
 {
     g_autofree char *upper = g_strdelimit(g_ascii_strup(option->name, -1), "-", '_');
-    g_autofree char *variable = g_strconcat("TIDEMARK_", upper, NULL);
+    g_autofree char *variable = g_strconcat("TIDEMARK_", upper, nullptr);
     const char *text = g_getenv(variable);
     if (!text || !*text)
         text = option->preset;
@@ -207,14 +207,14 @@ static bool took_option_as_value(char **arguments, int at)
 static bool set_from_arguments(CommandId command, int count, char **arguments, bool *given, Options *options,
                                Error *error)
 {
-    struct option known[TABLE_SIZE + 2] = {{"help", no_argument, NULL, 'h'}};
+    struct option known[TABLE_SIZE + 2] = {{"help", no_argument, nullptr, 'h'}};
     for (int row = 0, used = 1; row < TABLE_SIZE; row++)
         if (table[row].commands & command)
             known[used++] = (struct option){table[row].name, table[row].placeholder ? required_argument : no_argument,
-                                            NULL, FIRST_ROW_CODE + row};
+                                            nullptr, FIRST_ROW_CODE + row};
     optind = 0;
     /* `at` is the argument being read, since the leading "-" keeps them in order and hands over operands as code 1. */
-    for (int code, at = 1; (code = getopt_long(count, arguments, "-:h", known, NULL)) != -1; at = optind) {
+    for (int code, at = 1; (code = getopt_long(count, arguments, "-:h", known, nullptr)) != -1; at = optind) {
         if (code == 1) {
             options->operands.items[options->operands.count++] = optarg;
         } else if (code == 'h') {
@@ -240,9 +240,9 @@ static bool set_from_arguments(CommandId command, int count, char **arguments, b
 
 bool options_parse(CommandId command, int count, char **arguments, Options *options, Error *error)
 {
-    *options = (Options){0};
+    *options = (Options){};
     options->operands.items = arena_array(&options->memory, const char *, count);
-    bool given[TABLE_SIZE] = {0};
+    bool given[TABLE_SIZE] = {};
     if (!set_from_arguments(command, count, arguments, given, options, error))
         return false;
     for (size_t row = 0; row < TABLE_SIZE && !options->help; row++)

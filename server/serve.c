@@ -26,7 +26,7 @@ typedef struct {
     Access access;
     WebhookOptions webhook_options;
     Service service;
-    Cluster *cluster; /* or NULL, and then the service has the runtime */
+    Cluster *cluster; /* or nullptr, and then the service has the runtime */
     HttpServer *http;
     bool stopping;
     atomic_bool failed;
@@ -39,7 +39,7 @@ static void on_store_failed(void *context, const Error *error)
     Server *server = context;
     log_error("the store failed, so the server stops; what was acknowledged is safe: %s", error->detail);
     server->failed = true;
-    g_main_context_wakeup(NULL);
+    g_main_context_wakeup(nullptr);
 }
 
 static gboolean on_signal(void *context)
@@ -86,7 +86,7 @@ static bool open_folder(Server *server, Error *error)
     settings.failed = on_store_failed;
     settings.context = server;
     Store *store = folder_store_open(disk_real(), options->data, error);
-    Runtime *runtime = server->service.runtime = store ? runtime_open(store, &settings, error) : NULL;
+    Runtime *runtime = server->service.runtime = store ? runtime_open(store, &settings, error) : nullptr;
     if (!runtime || !access_load_token(&server->access, options->data, error))
         return false;
     RuntimeStats stats = runtime_stats(runtime);
@@ -94,7 +94,7 @@ static bool open_folder(Server *server, Error *error)
              " queries in %s",
              stats.streams, stats.queries, options->data);
     server->service.webhooks = webhook_sender_start(runtime, &server->webhook_options, error);
-    return server->service.webhooks != NULL;
+    return server->service.webhooks != nullptr;
 }
 
 static bool become_node(Server *server, Error *error)
@@ -102,7 +102,7 @@ static bool become_node(Server *server, Error *error)
     log_info("tidemark " TIDEMARK_VERSION " is starting as a node of a cluster");
     RuntimeOptions settings = runtime_options(server->options);
     server->cluster = cluster_new(server->options, &settings, &server->webhook_options, &server->service, error);
-    return server->cluster != NULL;
+    return server->cluster != nullptr;
 }
 
 static bool start(Server *server, Error *error)
@@ -127,11 +127,11 @@ static bool run(Server *server)
     log_info("listening on %s", http_url(server->http));
     guint housekeeping = g_timeout_add_seconds(HOUSEKEEPING_SECONDS, keep_house, server);
     while (!server->stopping && !has_failed(server))
-        g_main_context_iteration(NULL, TRUE);
+        g_main_context_iteration(nullptr, TRUE);
     g_source_remove(housekeeping);
     log_info("stopping, once what was accepted is done");
     while (server->cluster && !cluster_leave(server->cluster))
-        g_main_context_iteration(NULL, TRUE);
+        g_main_context_iteration(nullptr, TRUE);
     return !has_failed(server);
 }
 

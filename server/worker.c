@@ -103,7 +103,7 @@ int visit_socket(const Visit *visit)
     return MHD_get_connection_info(visit->connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
 }
 
-static int compare_deadlines(const void *left, const void *right, G_GNUC_UNUSED void *context)
+static int compare_deadlines(const void *left, const void *right, [[maybe_unused]] void *context)
 {
     Millis first = ((const Visit *)left)->deadline, second = ((const Visit *)right)->deadline;
     return (first > second) - (first < second);
@@ -119,7 +119,7 @@ void worker_park(Visit *visit)
         return;
     /* The clock is rounded down, and a wait must never end early. */
     visit->deadline = steady_now() + MIN(visit->exchange.wait.timeout, DURATION_MAX) + 1;
-    visit->timer = g_sequence_insert_sorted(worker->timers, visit, compare_deadlines, NULL);
+    visit->timer = g_sequence_insert_sorted(worker->timers, visit, compare_deadlines, nullptr);
     struct epoll_event interest = {.events = EPOLLRDHUP, .data.ptr = visit};
     epoll_ctl(worker->hangups, EPOLL_CTL_ADD, visit_socket(visit), &interest);
 }
@@ -129,8 +129,8 @@ static void stop_watching(Visit *visit)
     if (!visit->timer)
         return;
     g_sequence_remove(visit->timer);
-    visit->timer = NULL;
-    epoll_ctl(visit->worker->hangups, EPOLL_CTL_DEL, visit_socket(visit), NULL);
+    visit->timer = nullptr;
+    epoll_ctl(visit->worker->hangups, EPOLL_CTL_DEL, visit_socket(visit), nullptr);
 }
 
 static void resume(Visit *visit, WaitEnd end)
@@ -152,13 +152,13 @@ static void call_off(Visit *visit, WaitEnd end)
 
 static void resume_woken(Worker *worker)
 {
-    for (Visit *visit = atomic_exchange(&worker->woken, NULL); visit; visit = visit->next_woken)
+    for (Visit *visit = atomic_exchange(&worker->woken, nullptr); visit; visit = visit->next_woken)
         resume(visit, WAIT_WOKEN);
 }
 
 static Visit *earliest_timer(const Worker *worker)
 {
-    return g_sequence_is_empty(worker->timers) ? NULL : g_sequence_get(g_sequence_get_begin_iter(worker->timers));
+    return g_sequence_is_empty(worker->timers) ? nullptr : g_sequence_get(g_sequence_get_begin_iter(worker->timers));
 }
 
 static void call_off_due(Worker *worker)
@@ -255,7 +255,7 @@ static void wait_for_work(Worker *worker)
     poll(sources, G_N_ELEMENTS(sources), sleep);
     worker->asleep = false;
     if (sources[0].revents)
-        eventfd_read(worker->doorbell, &(eventfd_t){0});
+        eventfd_read(worker->doorbell, &(eventfd_t){});
     if (sources[1].revents)
         call_off_hung_up(worker);
 }
@@ -279,7 +279,7 @@ static void *run(void *context)
         for (DaemonKind kind = 0; kind < DAEMON_COUNT; kind++)
             MHD_run(worker->daemons[kind]);
     }
-    return NULL;
+    return nullptr;
 }
 
 /* ---- Its life ---- */
@@ -289,16 +289,16 @@ Worker *worker_new(Site *site, Error *error)
     Worker *worker = g_new0(Worker, 1);
     worker->site = site;
     worker->finish_by = TIME_NEVER;
-    worker->timers = g_sequence_new(NULL);
+    worker->timers = g_sequence_new(nullptr);
     worker->arrivals = g_array_new(FALSE, FALSE, sizeof(Arrival));
-    pthread_mutex_init(&worker->arrivals_lock, NULL);
+    pthread_mutex_init(&worker->arrivals_lock, nullptr);
     worker->doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC);
     worker->hangups = epoll_create1(EPOLL_CLOEXEC);
     if (worker->doorbell >= 0 && worker->hangups >= 0)
         return worker;
     error_set(error, ERROR_IO, "cannot start an HTTP thread: %s", g_strerror(errno));
     worker_free(worker);
-    return NULL;
+    return nullptr;
 }
 
 void worker_give_daemon(Worker *worker, DaemonKind kind, struct MHD_Daemon *daemon)
@@ -308,7 +308,7 @@ void worker_give_daemon(Worker *worker, DaemonKind kind, struct MHD_Daemon *daem
 
 bool worker_start(Worker *worker, Error *error)
 {
-    int failure = pthread_create(&worker->thread, NULL, run, worker);
+    int failure = pthread_create(&worker->thread, nullptr, run, worker);
     worker->started = !failure;
     return worker->started || error_set(error, ERROR_IO, "cannot start an HTTP thread: %s", g_strerror(failure));
 }
@@ -316,7 +316,7 @@ bool worker_start(Worker *worker, Error *error)
 void worker_join(Worker *worker)
 {
     if (worker->started)
-        pthread_join(worker->thread, NULL);
+        pthread_join(worker->thread, nullptr);
     for (DaemonKind kind = 0; kind < DAEMON_COUNT; kind++)
         g_clear_pointer(&worker->daemons[kind], MHD_stop_daemon);
 }

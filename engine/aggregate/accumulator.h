@@ -7,7 +7,7 @@
 #include "engine/expr/aggregate_call.h"
 
 /* Parts are aligned to 4 bytes only, which fits count, sum and max into 32. */
-#define PART __attribute__((packed, aligned(4)))
+#define PART [[gnu::packed, gnu::aligned(4)]]
 
 /* What is done to an argument once for each row, however many windows the row enters. */
 typedef enum {
@@ -23,9 +23,9 @@ typedef struct {
     const uint32_t *rows;
     void *const *states;
     size_t count, offset;
-    const Value *values; /* NULL for count(*) without a filter */
+    const Value *values; /* nullptr for count(*) without a filter */
     const Value *ranks;
-    const Millis *times; /* or NULL */
+    const Millis *times; /* or nullptr */
     uint64_t first_arrival;
     size_t limit;
     size_t *heap_bytes;
@@ -37,7 +37,7 @@ typedef struct {
     bool is_bounded;
     void (*add)(const Addition *addition);
     void (*merge)(void *into, const void *from, size_t *heap_bytes);
-    void (*release)(void *part, size_t *heap_bytes); /* NULL if a part owns nothing */
+    void (*release)(void *part, size_t *heap_bytes); /* nullptr if a part owns nothing */
     void (*save)(const void *part, Buffer *out);
     void (*load)(void *part, Reader *reader, size_t *heap_bytes);
 } AccumulatorKind;

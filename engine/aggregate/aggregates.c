@@ -48,7 +48,7 @@ typedef struct {
 struct Aggregates {
     Layer inputs, accumulators, results;
     GPtrArray *outputs;
-    bool *output_in_condition; /* or NULL */
+    bool *output_in_condition; /* or nullptr */
     size_t parts_size;
     bool is_bounded;
 };
@@ -110,7 +110,7 @@ static int layer_share(Layer *layer, const void *item, Buffer *signature)
     return index;
 }
 
-Aggregates *aggregates_new(void)
+Aggregates *aggregates_new()
 {
     Aggregates *aggregates = g_new(Aggregates, 1);
     *aggregates = (Aggregates){.inputs = layer_new(sizeof(Input)),
@@ -135,7 +135,7 @@ void aggregates_free(Aggregates *aggregates)
 
 static int share_input(Aggregates *aggregates, Input input)
 {
-    Buffer signature = {0};
+    Buffer signature = {};
     put_signed(&signature, input.from);
     put_signed(&signature, input.filter);
     put_unsigned(&signature, input.conversion);
@@ -150,7 +150,7 @@ static int share_argument(Aggregates *aggregates, const Expr *expr, int filter, 
     int evaluated = share_input(aggregates, (Input){.from = NO_INPUT, .filter = filter, .expr = expr});
     if (conversion == CONVERT_NOTHING)
         return evaluated;
-    return share_input(aggregates, (Input){evaluated, NO_INPUT, NULL, conversion, source});
+    return share_input(aggregates, (Input){evaluated, NO_INPUT, nullptr, conversion, source});
 }
 
 /* Returns the offset of its part. */
@@ -162,7 +162,7 @@ static size_t share_accumulator(Aggregates *aggregates, const AggregateCall *cal
     accumulator.values = share_argument(aggregates, call->argument, filter, kind->conversion, call->source);
     if (call->rank)
         accumulator.ranks = share_argument(aggregates, call->rank, filter, CONVERT_TO_RANK, call->source);
-    Buffer signature = {0};
+    Buffer signature = {};
     put_unsigned(&signature, (uintptr_t)kind);
     put_signed(&signature, accumulator.values);
     put_signed(&signature, accumulator.ranks);
@@ -178,7 +178,7 @@ static int share_result(void *context, const AggregateCall *call)
 {
     Aggregates *aggregates = context;
     Result result = {RECIPES[call->kind].finish, share_accumulator(aggregates, call), call->fraction, false};
-    Buffer signature = {0};
+    Buffer signature = {};
     put_unsigned(&signature, (uintptr_t)result.finish);
     put_unsigned(&signature, result.offset);
     put_double(&signature, result.fraction);
@@ -190,7 +190,7 @@ bool aggregates_add_output(Aggregates *aggregates, const char *text, const ExprS
     Expr *output = expr_compile_output(text, events, share_result, aggregates, error);
     if (output)
         g_ptr_array_add(aggregates->outputs, output);
-    return output != NULL;
+    return output != nullptr;
 }
 
 void aggregates_note_condition(Aggregates *aggregates, const Expr *condition)
@@ -221,7 +221,7 @@ bool aggregates_are_bounded(const Aggregates *aggregates)
 
 static const Value *input_column(const AggregateInput *prepared, int input)
 {
-    return input == NO_INPUT ? NULL : prepared->columns[input];
+    return input == NO_INPUT ? nullptr : prepared->columns[input];
 }
 
 const AggregateInput *aggregates_prepare(const Aggregates *aggregates, const Rows *rows, uint64_t first_arrival)
@@ -299,7 +299,7 @@ static const Value *const *finish(const Aggregates *aggregates, void *const *sta
     for (size_t i = 0; i < output_count; i++)
         outputs[i] = everything || aggregates->output_in_condition[i]
                          ? expr_evaluate(aggregates->outputs->pdata[i], &rows)
-                         : NULL;
+                         : nullptr;
     return outputs;
 }
 

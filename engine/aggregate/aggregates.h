@@ -11,7 +11,7 @@ typedef struct Aggregates Aggregates;
 /* The arguments and filters of every aggregate, evaluated for some rows. */
 typedef struct AggregateInput AggregateInput;
 
-Aggregates *aggregates_new(void);
+Aggregates *aggregates_new();
 void aggregates_free(Aggregates *aggregates);
 /* `events` resolves the fields in the aggregates' arguments. Outputs are numbered in the order they are added. */
 bool aggregates_add_output(Aggregates *aggregates, const char *text, const ExprScope *events, Error *error);
@@ -37,8 +37,9 @@ void aggregates_clear(const Aggregates *aggregates, void *state, size_t *heap_by
 /* One column of `count` values for each output, valid until `scratch` is reset or a state changes. Finishing a state
  * changes no later result. */
 const Value *const *aggregates_finish(const Aggregates *aggregates, void *const *states, size_t count, Arena *scratch);
-/* The same for one state, but with NULL for each output that the noted condition does not read. A condition is tested
- * after each event, when finishing a collection or a sketch for nothing would cost far more than the event did. */
+/* The same for one state, but with nullptr for each output that the noted condition does not read. A condition is
+ * tested after each event, when finishing a collection or a sketch for nothing would cost far more than the event did.
+ */
 const Value *const *aggregates_finish_for_condition(const Aggregates *aggregates, void *state, Arena *scratch);
 
 void aggregates_save(const Aggregates *aggregates, const void *state, Buffer *out);

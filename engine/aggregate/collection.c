@@ -127,7 +127,7 @@ static void collection_load(void *part, Reader *reader, size_t *heap_bytes)
     }
 }
 
-Value finish_collect(void *part, G_GNUC_UNUSED double fraction, Arena *scratch)
+Value finish_collect(void *part, [[maybe_unused]] double fraction, Arena *scratch)
 {
     const Collection *collection = part;
     size_t count = collection->count;
@@ -135,7 +135,7 @@ Value finish_collect(void *part, G_GNUC_UNUSED double fraction, Arena *scratch)
         return value_null();
     g_autofree Item *items = g_memdup2(collection->items, count * sizeof(Item));
     qsort(items, count, sizeof(Item), compare_items);
-    Buffer json = {0};
+    Buffer json = {};
     for (size_t i = 0; i < count; i++) {
         buffer_append_byte(&json, i ? ',' : '[');
         json_write_value(&json, kept_value(&items[i].value));

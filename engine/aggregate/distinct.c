@@ -7,7 +7,7 @@
 #include <glib.h>
 
 typedef struct PART {
-    KeyTable *table; /* or NULL */
+    KeyTable *table; /* or nullptr */
 } Distinct;
 
 enum {
@@ -18,7 +18,7 @@ enum {
 static KeyTable *open_table(Distinct *distinct, size_t *heap_bytes)
 {
     if (!distinct->table) {
-        distinct->table = heap_resize(NULL, 0, sizeof(KeyTable), heap_bytes);
+        distinct->table = heap_resize(nullptr, 0, sizeof(KeyTable), heap_bytes);
         key_table_init(distinct->table, 0);
     }
     distinct->table->account = heap_bytes;
@@ -83,7 +83,7 @@ static void distinct_load(void *part, Reader *reader, size_t *heap_bytes)
     }
 }
 
-Value finish_count_distinct(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_count_distinct(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     return value_int(distinct_count(part));
 }

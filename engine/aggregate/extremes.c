@@ -103,7 +103,7 @@ static void extreme_load(void *part, Reader *reader, size_t *heap_bytes)
     kept_set(part, get_checked_value(reader), heap_bytes);
 }
 
-Value finish_extreme(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_extreme(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     return kept_value(part);
 }
@@ -159,7 +159,7 @@ static void choice_load(void *part, Reader *reader, size_t *heap_bytes)
     choice->arrival = get_unsigned(reader);
 }
 
-Value finish_choice(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_choice(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     return kept_value(&((const Choice *)part)->value);
 }

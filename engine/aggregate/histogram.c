@@ -163,7 +163,7 @@ static double number_at(const Histogram *histogram, uint64_t rank, uint64_t tota
     return CLAMP(number, histogram->least, histogram->greatest);
 }
 
-Value finish_approx_percentile(void *part, double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_approx_percentile(void *part, double fraction, [[maybe_unused]] Arena *scratch)
 {
     const Histogram *histogram = part;
     uint64_t total = 0;

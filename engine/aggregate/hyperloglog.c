@@ -94,7 +94,7 @@ static size_t gather_codes(const Sketch *sketch, uint32_t codes[MAX_CODES + 1])
 static void rebuild(Sketch *sketch, uint16_t slot_count, size_t *heap_bytes)
 {
     size_t size = slot_count ? slot_count * sizeof(uint32_t) : sizeof(Registers);
-    Sketch rebuilt = {.slots = memset(heap_resize(NULL, 0, size, heap_bytes), 0, size),
+    Sketch rebuilt = {.slots = memset(heap_resize(nullptr, 0, size, heap_bytes), 0, size),
                       .code_count = sketch->code_count,
                       .slot_count = slot_count};
     uint32_t codes[MAX_CODES + 1];
@@ -151,7 +151,8 @@ static void sketch_merge(void *into, const void *from, size_t *heap_bytes)
     const Sketch *other = from;
     if (!sketch->slots && other->slots) {
         *sketch = *other;
-        sketch->slots = memcpy(heap_resize(NULL, 0, sketch_size(other), heap_bytes), other->slots, sketch_size(other));
+        sketch->slots =
+            memcpy(heap_resize(nullptr, 0, sketch_size(other), heap_bytes), other->slots, sketch_size(other));
         return;
     }
     if (has_registers(other))
@@ -225,7 +226,7 @@ static double estimate(const uint16_t *with_rank)
     return (double)REGISTERS * REGISTERS / (2 * M_LN2 * sum);
 }
 
-Value finish_approx_count_distinct(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_approx_count_distinct(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     const Sketch *sketch = part;
     if (!has_registers(sketch))

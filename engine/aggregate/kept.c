@@ -30,7 +30,7 @@ static size_t block_size(Value value)
 void kept_set_with_text(Kept *kept, Value value, size_t *heap_bytes)
 {
     size_t old_size = block_size(kept_value(kept));
-    KeptText *text = heap_resize(old_size ? kept->text : NULL, old_size, block_size(value), heap_bytes);
+    KeptText *text = heap_resize(old_size ? kept->text : nullptr, old_size, block_size(value), heap_bytes);
     *kept = (Kept){.integer = value.integer, .type = value.type};
     if (!value_has_bytes(value))
         return;

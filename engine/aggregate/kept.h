@@ -17,7 +17,7 @@ typedef struct PART {
         int64_t integer; /* or the bits of a float */
         KeptText *text;
     };
-    uint32_t type;
+    ValueType type;
 } Kept;
 
 void kept_set_with_text(Kept *kept, Value value, size_t *heap_bytes);

@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <math.h>
+#include <stdckdint.h>
 
 typedef struct PART {
     uint64_t count;
@@ -52,7 +53,7 @@ static void counter_add(const Addition *addition)
         ((Counter *)addition_part(&all, i))->count += all.values[all.rows[i]].type != VALUE_NULL;
 }
 
-static void counter_merge(void *into, const void *from, G_GNUC_UNUSED size_t *heap_bytes)
+static void counter_merge(void *into, const void *from, [[maybe_unused]] size_t *heap_bytes)
 {
     ((Counter *)into)->count += ((const Counter *)from)->count;
 }
@@ -62,12 +63,12 @@ static void counter_save(const void *part, Buffer *out)
     put_unsigned(out, ((const Counter *)part)->count);
 }
 
-static void counter_load(void *part, Reader *reader, G_GNUC_UNUSED size_t *heap_bytes)
+static void counter_load(void *part, Reader *reader, [[maybe_unused]] size_t *heap_bytes)
 {
     ((Counter *)part)->count = get_unsigned(reader);
 }
 
-Value finish_count(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_count(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     return value_int((int64_t)((const Counter *)part)->count);
 }
@@ -96,7 +97,7 @@ static void sum_include(Sum *sum, const Sum *term)
         *sum = (Sum){.real = sum_as_double(sum) + sum_as_double(term), .form = SUM_FLOAT};
         return;
     }
-    if (__builtin_add_overflow(sum->integer, term->integer, &integer))
+    if (ckd_add(&integer, sum->integer, term->integer))
         carries += term->integer < 0 ? -1 : 1;
     *sum = (Sum){.integer = integer, .form = (uint32_t)(SUM_INTEGER + carries)};
 }
@@ -105,7 +106,7 @@ static inline void sum_add_number(Sum *sum, Value number)
 {
     int64_t total;
     if (G_LIKELY(number.type == VALUE_INT && (sum->form & ~SUM_INTEGER) == 0 &&
-                 !__builtin_add_overflow(sum->integer, number.integer, &total)))
+                 !ckd_add(&total, sum->integer, number.integer)))
         *sum = (Sum){.integer = total, .form = SUM_INTEGER};
     else if (number.type != VALUE_NULL && sum->form == SUM_FLOAT)
         sum->real += number.type == VALUE_FLOAT ? number.real : (double)number.integer;
@@ -120,7 +121,7 @@ static void sum_add(const Addition *addition)
         sum_add_number(addition_part(&all, i), all.values[all.rows[i]]);
 }
 
-static void sum_merge(void *into, const void *from, G_GNUC_UNUSED size_t *heap_bytes)
+static void sum_merge(void *into, const void *from, [[maybe_unused]] size_t *heap_bytes)
 {
     sum_include(into, from);
 }
@@ -132,14 +133,14 @@ static void sum_save(const void *part, Buffer *out)
     put_signed(out, sum->integer);
 }
 
-static void sum_load(void *part, Reader *reader, G_GNUC_UNUSED size_t *heap_bytes)
+static void sum_load(void *part, Reader *reader, [[maybe_unused]] size_t *heap_bytes)
 {
     Sum *sum = part;
     sum->form = (uint32_t)((uint64_t)get_signed(reader) + SUM_INTEGER);
     sum->integer = get_signed(reader);
 }
 
-Value finish_sum(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_sum(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     const Sum *sum = part;
     if (sum->form == SUM_INTEGER)
@@ -158,7 +159,7 @@ static void average_add(const Addition *addition)
     }
 }
 
-static void average_merge(void *into, const void *from, G_GNUC_UNUSED size_t *heap_bytes)
+static void average_merge(void *into, const void *from, [[maybe_unused]] size_t *heap_bytes)
 {
     Average *average = into;
     const Average *other = from;
@@ -181,7 +182,7 @@ static void average_load(void *part, Reader *reader, size_t *heap_bytes)
 }
 
 /* Divides as the operator does, so an average that is whole is exact. */
-Value finish_avg(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_avg(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     const Average *average = part;
     uint64_t count = average->counter.count;
@@ -226,7 +227,7 @@ static void moments_add(const Addition *addition)
     }
 }
 
-static void moments_merge(void *into, const void *from, G_GNUC_UNUSED size_t *heap_bytes)
+static void moments_merge(void *into, const void *from, [[maybe_unused]] size_t *heap_bytes)
 {
     moments_include(into, from);
 }
@@ -240,7 +241,7 @@ static void moments_save(const void *part, Buffer *out)
     put_double(out, moments->squares);
 }
 
-static void moments_load(void *part, Reader *reader, G_GNUC_UNUSED size_t *heap_bytes)
+static void moments_load(void *part, Reader *reader, [[maybe_unused]] size_t *heap_bytes)
 {
     Moments *moments = part;
     moments->count = get_unsigned(reader);
@@ -249,7 +250,7 @@ static void moments_load(void *part, Reader *reader, G_GNUC_UNUSED size_t *heap_
     moments->squares = get_double(reader);
 }
 
-Value finish_variance(void *part, G_GNUC_UNUSED double fraction, G_GNUC_UNUSED Arena *scratch)
+Value finish_variance(void *part, [[maybe_unused]] double fraction, [[maybe_unused]] Arena *scratch)
 {
     const Moments *moments = part;
     return moments->count < 2 ? value_null() : value_float(moments->squares / (double)(moments->count - 1));
@@ -261,10 +262,10 @@ Value finish_stddev(void *part, double fraction, Arena *scratch)
     return variance.type == VALUE_NULL ? variance : value_float(sqrt(variance.real));
 }
 
-const AccumulatorKind COUNTER = {sizeof(Counter), CONVERT_NOTHING, true, counter_add, counter_merge, NULL,
-                                 counter_save,    counter_load};
-const AccumulatorKind SUM = {sizeof(Sum), CONVERT_TO_NUMBER, true, sum_add, sum_merge, NULL, sum_save, sum_load};
-const AccumulatorKind AVERAGE = {sizeof(Average), CONVERT_TO_NUMBER, true, average_add, average_merge, NULL,
-                                 average_save,    average_load};
-const AccumulatorKind MOMENTS = {sizeof(Moments), CONVERT_TO_NUMBER, true, moments_add, moments_merge, NULL,
-                                 moments_save,    moments_load};
+const AccumulatorKind COUNTER = {sizeof(Counter), CONVERT_NOTHING, true,         counter_add,
+                                 counter_merge,   nullptr,         counter_save, counter_load};
+const AccumulatorKind SUM = {sizeof(Sum), CONVERT_TO_NUMBER, true, sum_add, sum_merge, nullptr, sum_save, sum_load};
+const AccumulatorKind AVERAGE = {sizeof(Average), CONVERT_TO_NUMBER, true,         average_add,
+                                 average_merge,   nullptr,           average_save, average_load};
+const AccumulatorKind MOMENTS = {sizeof(Moments), CONVERT_TO_NUMBER, true,         moments_add,
+                                 moments_merge,   nullptr,           moments_save, moments_load};

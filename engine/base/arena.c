@@ -1,7 +1,6 @@
 #include "engine/base/arena.h"
 
 #include <glib.h>
-#include <stdalign.h>
 #include <stdint.h>
 
 enum {
@@ -57,7 +56,7 @@ void arena_reset(Arena *arena)
     if (!arena->newest)
         return;
     free_blocks(arena->newest->older);
-    arena->newest->older = NULL;
+    arena->newest->older = nullptr;
     arena->used = 0;
     arena->bytes = arena->newest->size;
 }
@@ -65,5 +64,5 @@ void arena_reset(Arena *arena)
 void arena_free(Arena *arena)
 {
     free_blocks(arena->newest);
-    *arena = (Arena){0};
+    *arena = (Arena){};
 }

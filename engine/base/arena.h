@@ -11,7 +11,7 @@ typedef struct {
     size_t bytes; /* held in all */
 } Arena;
 
-/* Uninitialised, never NULL, and aligned for a pointer or a 64-bit number. */
+/* Uninitialised, never nullptr, and aligned for a pointer or a 64-bit number. */
 void *arena_alloc(Arena *arena, size_t size);
 /* A copy with a NUL after it. */
 char *arena_copy(Arena *arena, Bytes bytes);

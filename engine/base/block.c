@@ -27,7 +27,7 @@ void *block_new_zeroed(size_t size)
 {
     if (size < SMALLEST_MAPPED)
         return g_malloc0(size);
-    void *block = mmap(NULL, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    void *block = mmap(nullptr, mapped_size(size), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     madvise(checked(block, size), mapped_size(size), MADV_HUGEPAGE);
     return block;
 }

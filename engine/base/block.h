@@ -1,5 +1,5 @@
 /* Memory for arrays that may grow large. A large block is mapped on its own, so that it grows without a copy, gets huge
- * pages, and goes back to the system when freed. The caller keeps track of its size. NULL is a block of size 0. */
+ * pages, and goes back to the system when freed. The caller keeps track of its size. nullptr is a block of size 0. */
 #pragma once
 
 #include <stddef.h>
@@ -14,7 +14,7 @@ void *block_resize(void *block, size_t size, size_t new_size);
 void block_free(void *block, size_t size);
 
 /* Starts to load memory that will be read soon. Forced inline, or the compiler drops the call as having no effect. */
-__attribute__((always_inline)) static inline void prefetch_bytes(const void *memory, size_t length)
+[[gnu::always_inline]] static inline void prefetch_bytes(const void *memory, size_t length)
 {
     const size_t cache_line = 64;
     for (size_t offset = 0; offset < length; offset += cache_line)

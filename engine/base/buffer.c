@@ -22,7 +22,7 @@ void buffer_grow(Buffer *buffer, size_t extra)
 void buffer_free(Buffer *buffer)
 {
     g_free(buffer->data);
-    *buffer = (Buffer){0};
+    *buffer = (Buffer){};
 }
 
 void buffer_printf(Buffer *buffer, const char *format, ...)

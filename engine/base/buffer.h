@@ -10,7 +10,7 @@ typedef struct {
 
 void buffer_grow(Buffer *buffer, size_t extra);
 void buffer_free(Buffer *buffer);
-void buffer_printf(Buffer *buffer, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] void buffer_printf(Buffer *buffer, const char *format, ...);
 /* The content as a C string, valid until the next change. */
 const char *buffer_text(Buffer *buffer);
 

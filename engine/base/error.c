@@ -6,8 +6,7 @@
 #include <string.h>
 
 /* Messages quote users' bytes and are cut to fit, and either can leave something that is not UTF-8. */
-__attribute__((format(printf, 3, 0))) static void format_as_utf8(char *out, size_t size, const char *format,
-                                                                 va_list arguments)
+[[gnu::format(printf, 3, 0)]] static void format_as_utf8(char *out, size_t size, const char *format, va_list arguments)
 {
     (void)vsnprintf(out, size, format, arguments);
     const char *invalid;
@@ -15,7 +14,7 @@ __attribute__((format(printf, 3, 0))) static void format_as_utf8(char *out, size
         out[invalid - out] = '?';
 }
 
-__attribute__((format(printf, 2, 3))) static void set_detail(Error *error, const char *format, ...)
+[[gnu::format(printf, 2, 3)]] static void set_detail(Error *error, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);

@@ -1,7 +1,6 @@
 /* A failure, worded for the user: `detail` names the cause and the fix. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 
 typedef enum {
@@ -27,8 +26,8 @@ typedef struct {
 } Error;
 
 /* Overwrites the whole error. Like the next two it returns false, so that a caller can return it. */
-bool error_set(Error *error, ErrorKind kind, const char *format, ...) __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] bool error_set(Error *error, ErrorKind kind, const char *format, ...);
 /* Names the place of an error that is already set. */
-bool error_point_at(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] bool error_point_at(Error *error, const char *format, ...);
 /* Puts context in front of the detail of an error that is already set. */
-bool error_prefix(Error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] bool error_prefix(Error *error, const char *format, ...);

@@ -62,5 +62,5 @@ void heap_remove(Heap *heap, HeapLink *link)
 void heap_free(Heap *heap)
 {
     g_free(heap->items);
-    *heap = (Heap){0};
+    *heap = (Heap){};
 }

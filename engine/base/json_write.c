@@ -4,8 +4,8 @@
 
 static void write_escape(Buffer *out, unsigned char byte)
 {
-    static const char SHORT_FORMS[] = {
-        ['"'] = '"', ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f', ['\n'] = 'n', ['\r'] = 'r', ['\t'] = 't'};
+    static const char SHORT_FORMS[] = {['"'] = '"',  ['\\'] = '\\', ['\b'] = 'b', ['\f'] = 'f',
+                                       ['\n'] = 'n', ['\r'] = 'r',  ['\t'] = 't'};
     static const char HEX[] = "0123456789abcdef";
     if (SHORT_FORMS[byte])
         buffer_append(out, (char[]){'\\', SHORT_FORMS[byte]}, 2);

@@ -8,7 +8,7 @@ typedef struct {
     size_t size;
 } Packed;
 
-#define NOT_PACKED ((Packed){0, KEY_INLINE_MAX + 1})
+constexpr Packed NOT_PACKED = {0, KEY_INLINE_MAX + 1};
 
 /* LEB128 without a loop, since a column of mixed lengths would mispredict its end. */
 static inline Packed pack_integer(int64_t integer)
@@ -47,7 +47,7 @@ static inline Packed pack_text(const char *text, size_t length)
     return (Packed){bits << 16 | length << 8 | VALUE_TEXT, length + 2};
 }
 
-__attribute__((always_inline)) static inline Packed pack_value(const Value *value)
+[[gnu::always_inline]] static inline Packed pack_value(const Value *value)
 {
     if (value->type == VALUE_TEXT)
         return pack_text(value->text, value->length);
@@ -65,8 +65,8 @@ static Key write_key(const Value *const *parts, size_t part_count, size_t row, A
     return key_of((Bytes){start, (size_t)(end - start)});
 }
 
-__attribute__((always_inline)) static inline Key make_key(const Value *const *parts, size_t part_count, size_t row,
-                                                          Arena *arena)
+[[gnu::always_inline]] static inline Key make_key(const Value *const *parts, size_t part_count, size_t row,
+                                                  Arena *arena)
 {
     Packed whole = {0, 0};
     for (size_t part = 0; part < part_count; part++) {

@@ -25,7 +25,7 @@ typedef union {
 /* A long key borrows the bytes. */
 static inline Key key_of(Bytes bytes)
 {
-    Key key = {{0, 0}};
+    Key key = {};
     if (bytes.length > KEY_INLINE_MAX) {
         key.outside.data = bytes.data;
         key.outside.length = (uint32_t)bytes.length;

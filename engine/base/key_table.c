@@ -20,7 +20,7 @@ enum {
 
 static uint64_t hash_seeds[3];
 
-__attribute__((constructor)) static void choose_hash_seeds(void)
+[[gnu::constructor]] static void choose_hash_seeds()
 {
     for (size_t i = 0; i < G_N_ELEMENTS(hash_seeds); i++)
         hash_seeds[i] = (uint64_t)g_random_int() << 32 | g_random_int() | 1;
@@ -32,7 +32,7 @@ static inline uint64_t multiply_and_fold(uint64_t left, uint64_t right)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-__attribute__((noinline)) static uint32_t hash_long_key(const Key *key)
+[[gnu::noinline]] static uint32_t hash_long_key(const Key *key)
 {
     return (uint32_t)XXH3_64bits_withSeed(key->outside.data, key->outside.length, hash_seeds[0]);
 }
@@ -62,7 +62,7 @@ static inline uint32_t slot_entry(uint64_t slot)
 }
 
 /* The key's slot, or the free one where it belongs. */
-__attribute__((always_inline)) static inline uint64_t *probe(const KeyTable *table, const Key *key, uint32_t hash)
+[[gnu::always_inline]] static inline uint64_t *probe(const KeyTable *table, const Key *key, uint32_t hash)
 {
     for (uint32_t at = hash;; at++) {
         uint64_t *slot = &table->slots[at & table->slot_mask];
@@ -134,7 +134,7 @@ static uint32_t add_entry(KeyTable *table, const Key *key, uint32_t hash)
     return entry;
 }
 
-__attribute__((always_inline)) static inline uint32_t insert_hashed(KeyTable *table, const Key *key, uint32_t hash)
+[[gnu::always_inline]] static inline uint32_t insert_hashed(KeyTable *table, const Key *key, uint32_t hash)
 {
     uint32_t entry = table->slots ? slot_entry(*probe(table, key, hash)) : KEY_ABSENT;
     return G_LIKELY(entry != KEY_ABSENT) ? entry : add_entry(table, key, hash);
@@ -202,8 +202,8 @@ static inline void prefetch_entry(const KeyTable *table, uint32_t hash)
 
 /* Row i goes into tables[i * stride]. Several tables, or a large one, are visited in three passes: slots, entries, and
  * the real thing. */
-__attribute__((always_inline)) static inline void insert_rows(KeyTable *const *tables, size_t stride, const Key *keys,
-                                                              const uint32_t *rows, size_t count, uint32_t *entries)
+[[gnu::always_inline]] static inline void insert_rows(KeyTable *const *tables, size_t stride, const Key *keys,
+                                                      const uint32_t *rows, size_t count, uint32_t *entries)
 {
     for (size_t first = 0; first < count; first += PREFETCH_RUN) {
         size_t end = MIN(count, first + PREFETCH_RUN);

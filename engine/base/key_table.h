@@ -7,7 +7,7 @@
 
 #include "engine/base/key.h"
 
-#define KEY_ABSENT UINT32_MAX
+constexpr uint32_t KEY_ABSENT = UINT32_MAX;
 
 typedef struct {
     char *entries; /* each a Key, then its payload */

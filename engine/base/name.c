@@ -29,7 +29,7 @@ static bool same_letter(char left, char right)
 /* Insertions, deletions, changes and swaps of neighbours, ignoring case. */
 static size_t edit_distance(const char *left, size_t left_length, const char *right, size_t right_length)
 {
-    size_t rows[3][LONGEST_COMPARED + 1] = {{0}};
+    size_t rows[3][LONGEST_COMPARED + 1] = {{}};
     for (size_t j = 0; j <= right_length; j++)
         rows[0][j] = j;
     for (size_t i = 1; i <= left_length; i++) {
@@ -64,7 +64,7 @@ static size_t remoteness(const char *word, const char *known)
 
 const char *nearest_word(const char *word, const char *const *known, size_t count)
 {
-    const char *nearest = NULL;
+    const char *nearest = nullptr;
     size_t least = SIZE_MAX;
     for (size_t i = 0; i < count; i++) {
         size_t candidate = remoteness(word, known[i]);

@@ -11,5 +11,5 @@ enum {
 /* `what` is the kind of name, such as "stream", for the message. */
 bool name_check(const char *what, const char *name, Error *error);
 
-/* The known word that `word` is most likely a slip for, or NULL when none is close. */
+/* The known word that `word` is most likely a slip for, or nullptr when none is close. */
 const char *nearest_word(const char *word, const char *const *known, size_t count);

@@ -25,7 +25,7 @@ static const Unit *read_unit(const char **text, const Unit *units)
             return units;
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 QuantityResult quantity_read(const char **text, const Unit *units, uint64_t most, uint64_t *amount)

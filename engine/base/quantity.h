@@ -1,7 +1,6 @@
 /* A number with a unit, the form that durations and sizes share. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -18,5 +17,5 @@ typedef enum {
     QUANTITY_TOO_LARGE,
 } QuantityResult;
 
-/* Reads a decimal number and one of the units (ended by a NULL name) at *text, and moves past them. */
+/* Reads a decimal number and one of the units (ended by a nullptr name) at *text, and moves past them. */
 QuantityResult quantity_read(const char **text, const Unit *units, uint64_t most, uint64_t *amount);

@@ -1,7 +1,6 @@
 /* What the project takes from C++: simdjson's DOM parser, and <charconv>. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 

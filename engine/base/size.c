@@ -8,7 +8,7 @@
 /* Largest first, which is the order in which size_text tries them. */
 static const Unit SIZE_UNITS[] = {
     {"TiB", 1024 * GIB}, {"TB", 1000000000000}, {"GiB", GIB}, {"GB", 1000000000}, {"MiB", MIB}, {"MB", 1000000},
-    {"KiB", KIB},        {"KB", 1000},          {"kB", 1000}, {"B", 1},           {NULL, 0},
+    {"KiB", KIB},        {"KB", 1000},          {"kB", 1000}, {"B", 1},           {nullptr, 0},
 };
 
 bool size_parse(const char *text, uint64_t *size, Error *error)

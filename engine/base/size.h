@@ -3,9 +3,9 @@
 
 #include "engine/base/time.h"
 
-#define KIB ((uint64_t)1024)
-#define MIB (1024 * KIB)
-#define GIB (1024 * MIB)
+constexpr uint64_t KIB = 1024;
+constexpr uint64_t MIB = 1024 * KIB;
+constexpr uint64_t GIB = 1024 * MIB;
 
 /* "64MiB", "10GB", "512B". */
 bool size_parse(const char *text, uint64_t *size, Error *error);

@@ -12,7 +12,7 @@ enum {
 };
 
 static const Unit DURATION_UNITS[] = {
-    {"w", 7 * DAY}, {"d", DAY}, {"h", HOUR}, {"m", MINUTE}, {"s", SECOND}, {"ms", 1}, {NULL, 0},
+    {"w", 7 * DAY}, {"d", DAY}, {"h", HOUR}, {"m", MINUTE}, {"s", SECOND}, {"ms", 1}, {nullptr, 0},
 };
 
 static int64_t days_before_year(int64_t year_of_cycle)

@@ -8,18 +8,18 @@
 
 typedef int64_t Millis;
 
-#define SECOND ((Millis)1000)
-#define MINUTE (60 * SECOND)
-#define HOUR (60 * MINUTE)
-#define DAY (24 * HOUR)
+constexpr Millis SECOND = 1000;
+constexpr Millis MINUTE = 60 * SECOND;
+constexpr Millis HOUR = 60 * MINUTE;
+constexpr Millis DAY = 24 * HOUR;
 
-#define TIME_NONE INT64_MIN  /* no time, or no watermark yet: before every time */
-#define TIME_NEVER INT64_MAX /* after every time; as a duration, "never" */
+constexpr Millis TIME_NONE = INT64_MIN;  /* no time, or no watermark yet: before every time */
+constexpr Millis TIME_NEVER = INT64_MAX; /* after every time; as a duration, "never" */
 
 /* Event times lie in the years 1 to 9999 and durations are at most 1,000 years, so sums of a few never overflow. */
-#define TIME_MIN ((Millis)-62135596800000)
-#define TIME_MAX ((Millis)253402300799999)
-#define DURATION_MAX (365250 * DAY)
+constexpr Millis TIME_MIN = -62'135'596'800'000;
+constexpr Millis TIME_MAX = 253'402'300'799'999;
+constexpr Millis DURATION_MAX = 365250 * DAY;
 
 /* The two clocks that every journal record carries. Neither decreases. */
 typedef struct {

@@ -5,8 +5,9 @@
 
 #include <float.h>
 #include <glib.h>
+#include <stdckdint.h>
 
-#define TWO_TO_THE_63 9223372036854775808.0
+constexpr double TWO_TO_THE_63 = 9223372036854775808.0;
 
 static Bytes without_spaces(Bytes text)
 {
@@ -25,8 +26,8 @@ static Value read_integer(Bytes text)
     for (size_t i = negative; i < text.length; i++) {
         if (!g_ascii_isdigit(text.data[i]))
             return value_null();
-        overflowed |= __builtin_mul_overflow(negated, 10, &negated);
-        overflowed |= __builtin_sub_overflow(negated, text.data[i] - '0', &negated);
+        overflowed |= ckd_mul(&negated, negated, 10);
+        overflowed |= ckd_sub(&negated, negated, text.data[i] - '0');
     }
     if (!overflowed && (negative || negated != INT64_MIN))
         return value_int(negative ? negated : -negated);

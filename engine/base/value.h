@@ -3,7 +3,7 @@
 
 #include "engine/base/codec.h"
 
-typedef enum {
+typedef enum : uint32_t {
     VALUE_NULL, /* also a missing field; all zeros */
     VALUE_BOOL, /* `integer` is 0 or 1 */
     VALUE_INT,
@@ -20,10 +20,10 @@ typedef struct {
         const char *text;
     };
     uint32_t length; /* of `text` */
-    uint32_t type;   /* a ValueType */
+    ValueType type;
 } Value;
 
-static inline Value value_null(void)
+static inline Value value_null()
 {
     return (Value){.type = VALUE_NULL};
 }

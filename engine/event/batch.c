@@ -17,7 +17,7 @@ typedef struct {
     Bytes body;
     const char *end;
     const FieldNode *root;
-    Layouts *layouts; /* NULL reads every event the general way */
+    Layouts *layouts; /* nullptr reads every event the general way */
     size_t capacity;
     Bytes *events;
     Row row;
@@ -51,7 +51,7 @@ static void add_rows(BatchReader *reader, const char *at)
     }
     reader->events = grow_column(reader, reader->events, sizeof(Bytes));
     for (size_t slot = 0; slot < row->column_count; slot++)
-        row->columns[slot] = grow_column(reader, count ? row->columns[slot] : NULL, sizeof(Value));
+        row->columns[slot] = grow_column(reader, count ? row->columns[slot] : nullptr, sizeof(Value));
 }
 
 /* Reads an object of any layout. simdjson does not say where text goes wrong, and refuses some that is JSON, so the
@@ -64,26 +64,26 @@ static const char *read_any_event(BatchReader *reader, const char *start)
     bool accepted = depth <= MAX_NESTING && simdjson_accepts(event.data, event.length);
     if (!accepted && !scan_value(start, reader->end, MAX_NESTING, &fault)) {
         refuse_syntax(reader->body, start, fault, reader->error);
-        return NULL;
+        return nullptr;
     }
     row_read_fields(&reader->row, reader->root, event);
     return end;
 }
 
-/* Gives the start of what follows the event, or NULL with the error set. */
+/* Gives the start of what follows the event, or nullptr with the error set. */
 static const char *read_event(BatchReader *reader, const char *start)
 {
     if (*start != '{') {
         refuse_item(reader->body, start, reader->error);
-        return NULL;
+        return nullptr;
     }
     if (reader->row.index == reader->capacity)
         add_rows(reader, start);
-    const char *end = reader->layouts ? layout_read_event(reader->layouts, start, reader->end, &reader->row) : NULL;
+    const char *end = reader->layouts ? layout_read_event(reader->layouts, start, reader->end, &reader->row) : nullptr;
     if (!end)
         end = read_any_event(reader, start);
     if (!end)
-        return NULL;
+        return nullptr;
     reader->events[reader->row.index++] = (Bytes){start, (size_t)(end - start)};
     return skip_space(end, reader->end);
 }
@@ -95,7 +95,7 @@ static const char *read_array(BatchReader *reader, const char *start)
     while (at < end && *at != ']' && *at != ',') {
         at = read_event(reader, at);
         if (!at)
-            return NULL;
+            return nullptr;
         may_close = at == end || *at != ',';
         if (may_close)
             break;
@@ -104,7 +104,7 @@ static const char *read_array(BatchReader *reader, const char *start)
     if (may_close && at < end && *at == ']')
         return skip_space(at + 1, end);
     refuse_syntax(reader->body, start, at, reader->error);
-    return NULL;
+    return nullptr;
 }
 
 /* Files that were joined end to end leave byte-order marks, and arrays, one after another. */
@@ -118,7 +118,7 @@ static bool read_body(BatchReader *reader)
         else
             at = *at == '[' ? read_array(reader, at) : read_event(reader, at);
     }
-    return at != NULL;
+    return at != nullptr;
 }
 
 static Batch *parse(Bytes text, FieldSet *fields, Layouts *layouts, Error *error)
@@ -127,9 +127,9 @@ static Batch *parse(Bytes text, FieldSet *fields, Layouts *layouts, Error *error
         text.data = "";
     if (!is_utf8(text.data, text.length)) {
         refuse_encoding(text, error);
-        return NULL;
+        return nullptr;
     }
-    Arena memory = {0};
+    Arena memory = {};
     Batch *batch = arena_array(&memory, Batch, 1);
     BatchReader reader = {.body = text,
                           .end = text.data + text.length,
@@ -152,7 +152,7 @@ static Batch *parse(Bytes text, FieldSet *fields, Layouts *layouts, Error *error
     if (sound)
         return batch;
     batch_free(batch);
-    return NULL;
+    return nullptr;
 }
 
 Batch *batch_parse(Bytes text, FieldSet *fields, Error *error)
@@ -162,7 +162,7 @@ Batch *batch_parse(Bytes text, FieldSet *fields, Error *error)
 
 Batch *batch_parse_plainly(Bytes text, FieldSet *fields, Error *error)
 {
-    return parse(text, fields, NULL, error);
+    return parse(text, fields, nullptr, error);
 }
 
 void batch_free(Batch *batch)

@@ -22,7 +22,7 @@ typedef struct {
 } Batch;
 
 /* Reads one object, an array of objects, or objects one after another. The text is not changed, and must outlive the
- * batch. Returns NULL, with `line` set in the error, if any of it is malformed. Any thread. */
+ * batch. Returns nullptr, with `line` set in the error, if any of it is malformed. Any thread. */
 Batch *batch_parse(Bytes text, FieldSet *fields, Error *error);
 /* The same without speculating on layouts: the reference that batch_parse is tested against. */
 Batch *batch_parse_plainly(Bytes text, FieldSet *fields, Error *error);

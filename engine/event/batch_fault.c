@@ -44,7 +44,7 @@ static bool starts_with(const char *at, const char *end, const char *prefix)
 /* Recognises a whole body that is something other than JSON text, and then sets the error. */
 static bool is_other_format(Bytes body, Error *error)
 {
-    const char *start = body.data, *end = end_of(body), *cause = NULL;
+    const char *start = body.data, *end = end_of(body), *cause = nullptr;
     if (starts_with(start, end, "\x1f\x8b"))
         cause = "the body is compressed with gzip; send it with the header Content-Encoding: gzip";
     else if (starts_with(start, end, "\x28\xb5\x2f\xfd"))

@@ -64,7 +64,7 @@ static int take_name(TextCursor *cursor, const char *const *names)
 static bool take_month(TextCursor *cursor, CalendarTime *time)
 {
     static const char *const MONTHS[] = {"january", "february",  "march",   "april",    "may",      "june", "july",
-                                         "august",  "september", "october", "november", "december", NULL};
+                                         "august",  "september", "october", "november", "december", nullptr};
     time->month = take_name(cursor, MONTHS);
     return time->month != 0;
 }
@@ -72,7 +72,7 @@ static bool take_month(TextCursor *cursor, CalendarTime *time)
 static bool take_weekday(TextCursor *cursor)
 {
     static const char *const DAYS[] = {"monday", "tuesday",  "wednesday", "thursday",
-                                       "friday", "saturday", "sunday",    NULL};
+                                       "friday", "saturday", "sunday",    nullptr};
     return take_name(cursor, DAYS) != 0;
 }
 
@@ -202,7 +202,7 @@ bool calendar_text_read(Bytes text, CalendarTime *time)
     while (cursor.end > cursor.at && g_ascii_isspace(cursor.end[-1]))
         cursor.end--;
     for (size_t form = 0; form < G_N_ELEMENTS(FORMS); form++) {
-        *time = (CalendarTime){0};
+        *time = (CalendarTime){};
         if (FORMS[form](cursor, time))
             return true;
     }
@@ -225,7 +225,7 @@ static bool read_date(const char *text, LastDate *last)
 {
     if (last->known && memcmp(text, last->text, sizeof last->text) == 0)
         return true;
-    CalendarTime date = {0};
+    CalendarTime date = {};
     TextCursor cursor = {text, text + sizeof last->text};
     last->known = take_number(&cursor, 4, 4, &date.year) && take(&cursor, '-') &&
                   take_number(&cursor, 2, 2, &date.month) && take(&cursor, '-') &&
@@ -248,7 +248,7 @@ static bool read_clock(const char *text, Millis *of_day)
     return !((digits | (digits + lack)) & top_bits) && *of_day < DAY;
 }
 
-__attribute__((flatten)) bool calendar_text_read_usual(Bytes text, LastDate *last, CalendarTime *time, Millis *local)
+[[gnu::flatten]] bool calendar_text_read_usual(Bytes text, LastDate *last, CalendarTime *time, Millis *local)
 {
     const size_t clock_start = sizeof last->text + 1, clock_end = clock_start + strlen("00:00:00");
     Millis of_day;
@@ -256,7 +256,7 @@ __attribute__((flatten)) bool calendar_text_read_usual(Bytes text, LastDate *las
         !read_clock(text.data + clock_start, &of_day) || !read_date(text.data, last))
         return false;
     TextCursor cursor = {text.data + clock_end, text.data + text.length};
-    *time = (CalendarTime){0};
+    *time = (CalendarTime){};
     if (take(&cursor, '.') && !take_fraction(&cursor, time))
         return false;
     take_offset(&cursor, time);

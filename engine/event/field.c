@@ -86,13 +86,13 @@ void field_path_append(Buffer *path, Bytes name)
     buffer_append_byte(path, '`');
 }
 
-static uint64_t next_serial(void)
+static uint64_t next_serial()
 {
     static atomic_uint_fast64_t last;
     return ++last;
 }
 
-FieldSet *field_set_new(void)
+FieldSet *field_set_new()
 {
     FieldSet *set = g_new0(FieldSet, 1);
     set->serial = next_serial();
@@ -121,7 +121,7 @@ void field_set_unref(FieldSet *set)
 
 const FieldNode *field_node_member(const FieldNode *parent, Bytes name)
 {
-    const FieldNode *child = parent ? parent->first_child : NULL;
+    const FieldNode *child = parent ? parent->first_child : nullptr;
     while (child && !(child->name.data && bytes_equal(child->name, name)))
         child = child->next_sibling;
     return child;
@@ -129,7 +129,7 @@ const FieldNode *field_node_member(const FieldNode *parent, Bytes name)
 
 const FieldNode *field_node_element(const FieldNode *parent, size_t index)
 {
-    const FieldNode *child = parent ? parent->first_child : NULL;
+    const FieldNode *child = parent ? parent->first_child : nullptr;
     while (child && (child->name.data || child->index != index))
         child = child->next_sibling;
     return child;
@@ -145,7 +145,7 @@ static FieldNode *add_child(FieldSet *set, FieldNode *parent, Bytes name, size_t
 
 static FieldNode *follow_name(FieldSet *set, FieldNode *parent, Bytes written, Buffer *path)
 {
-    Buffer unquoted = {0};
+    Buffer unquoted = {};
     size_t quoted = written.data[0] == '`';
     for (size_t i = quoted; i < written.length - quoted; i += 1 + (written.data[i] == '`'))
         buffer_append_byte(&unquoted, written.data[i]);
@@ -160,15 +160,15 @@ static FieldNode *follow_name(FieldSet *set, FieldNode *parent, Bytes written, B
 
 static FieldNode *follow_index(FieldSet *set, FieldNode *parent, const char *digits, Buffer *path)
 {
-    size_t index = g_ascii_strtoull(digits, NULL, 10);
+    size_t index = g_ascii_strtoull(digits, nullptr, 10);
     buffer_printf(path, "[%zu]", index);
     FieldNode *child = (FieldNode *)field_node_element(parent, index);
-    return child ? child : add_child(set, parent, (Bytes){0}, index);
+    return child ? child : add_child(set, parent, (Bytes){}, index);
 }
 
 static int add_path(FieldSet *set, Bytes path)
 {
-    Buffer canonical = {0};
+    Buffer canonical = {};
     size_t length = name_length(path);
     FieldNode *node = follow_name(set, &set->root, (Bytes){path.data, length}, &canonical);
     for (path = bytes_from(path, length); path.length; path = bytes_from(path, length)) {

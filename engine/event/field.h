@@ -10,7 +10,7 @@ typedef struct FieldSet FieldSet;
 /* How many bytes at the start of `text` are a path, or 0. */
 size_t field_path_length(Bytes text);
 
-FieldSet *field_set_new(void);
+FieldSet *field_set_new();
 FieldSet *field_set_ref(FieldSet *set);
 void field_set_unref(FieldSet *set);
 

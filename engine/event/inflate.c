@@ -100,7 +100,7 @@ static void inflate_member_at_once(Inflation *job)
 static bool inflate_gzip(Inflation *job)
 {
     inflate_member_at_once(job);
-    z_stream stream = {0};
+    z_stream stream = {};
     if (inflateInit2(&stream, GZIP_OR_ZLIB_HEADER) != Z_OK)
         g_error("out of memory");
     bool sound = true;

@@ -37,13 +37,13 @@ static const char *scan_string(const char *at, const char *end)
     return MIN(at, end);
 }
 
-/* Past one digit or more, or NULL. */
+/* Past one digit or more, or nullptr. */
 static const char *scan_digits(const char *at, const char *end)
 {
     const char *start = at;
     for (unsigned run = BLOCK_SIZE; run == BLOCK_SIZE && at < end; at += run)
         run = leading_digits(at);
-    return at > start ? MIN(at, end) : NULL;
+    return at > start ? MIN(at, end) : nullptr;
 }
 
 static const char *scan_number(const char *at, const char *end)
@@ -51,7 +51,7 @@ static const char *scan_number(const char *at, const char *end)
     const char *first = at + (*at == '-');
     at = scan_digits(first, end);
     if (!at || (*first == '0' && at > first + 1))
-        return NULL;
+        return nullptr;
     if (at < end && *at == '.')
         at = scan_digits(at + 1, end);
     if (at && at < end && (*at == 'e' || *at == 'E'))
@@ -59,20 +59,20 @@ static const char *scan_number(const char *at, const char *end)
     return at;
 }
 
-/* Past a number, true, false or null; NULL if there is none before `end`. */
+/* Past a number, true, false or null; nullptr if there is none before `end`. */
 static const char *scan_bare_value(const char *at, const char *end)
 {
     if (*at <= '9')
         return scan_number(at, end);
     if (memcmp(at, "true", 4) == 0 || memcmp(at, "null", 4) == 0)
-        return at + 4 <= end ? at + 4 : NULL;
-    return memcmp(at, "false", 5) == 0 && at + 5 <= end ? at + 5 : NULL;
+        return at + 4 <= end ? at + 4 : nullptr;
+    return memcmp(at, "false", 5) == 0 && at + 5 <= end ? at + 5 : nullptr;
 }
 
 static const char *fail_at(const char *at, const char **fault)
 {
     *fault = at;
-    return NULL;
+    return nullptr;
 }
 
 static inline const char *scan_quoted(const char *at, const char *end, const char **fault)
@@ -88,7 +88,7 @@ const char *scan_name(const char *at, const char *end, Bytes *name, const char *
     name->data = at + 1;
     at = scan_quoted(at, end, fault);
     if (!at)
-        return NULL;
+        return nullptr;
     name->length = (size_t)(at - 1 - name->data);
     at = skip_space(at, end);
     return at < end && *at == ':' ? skip_space(at + 1, end) : fail_at(at, fault);
@@ -104,10 +104,10 @@ static const char *scan_container(const char *at, const char *end, int depth, co
         return at + 1;
     for (;;) {
         if (closer == '}')
-            at = scan_name(at, end, &(Bytes){0}, fault);
-        at = at ? scan_value(at, end, depth - 1, fault) : NULL;
+            at = scan_name(at, end, &(Bytes){}, fault);
+        at = at ? scan_value(at, end, depth - 1, fault) : nullptr;
         if (!at)
-            return NULL;
+            return nullptr;
         at = skip_space(at, end);
         if (at == end || *at != ',')
             return at < end && *at == closer ? at + 1 : fail_at(at, fault);

@@ -16,8 +16,8 @@ enum {
     BLOCK_SIZE = 16
 };
 
-typedef uint8_t Block __attribute__((vector_size(BLOCK_SIZE)));
-typedef int8_t BlockTest __attribute__((vector_size(BLOCK_SIZE))); /* what comparing blocks gives */
+typedef uint8_t Block [[gnu::vector_size(BLOCK_SIZE)]];
+typedef int8_t BlockTest [[gnu::vector_size(BLOCK_SIZE)]]; /* what comparing blocks gives */
 
 static inline Block load_block(const char *at)
 {
@@ -78,7 +78,8 @@ static inline unsigned string_stops(const char *at)
     return block_bits((block == '"') | (block == '\\') | (block <= 0x1f));
 }
 
-/* Past a member's name and its colon, to its value; or NULL and the place of the fault. */
+/* Past a member's name and its colon, to its value; or nullptr and the place of the fault. */
 const char *scan_name(const char *at, const char *end, Bytes *name, const char **fault);
-/* Past any value, which may hold `depth` levels of objects and arrays. If it is malformed, gives NULL and the place. */
+/* Past any value, which may hold `depth` levels of objects and arrays. If it is malformed, gives nullptr and the place.
+ */
 const char *scan_value(const char *at, const char *end, int depth, const char **fault);

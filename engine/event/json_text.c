@@ -133,7 +133,7 @@ static Value read_number(Bytes text, Arena *arena)
 {
     Value number = value_as_number(value_text(text));
     /* What is left lies outside a double's range, and strtod tells too small, which is zero, from too large. */
-    return number.type != VALUE_NULL ? number : value_float(g_ascii_strtod(arena_copy(arena, text), NULL));
+    return number.type != VALUE_NULL ? number : value_float(g_ascii_strtod(arena_copy(arena, text), nullptr));
 }
 
 Value json_text_value(Bytes text, Arena *arena)

@@ -15,12 +15,12 @@ enum {
 
 /* A point within an object or an array: before its first item, or after one. */
 struct Place {
-    const FieldNode *fields; /* NULL where none lies within */
+    const FieldNode *fields; /* nullptr where none lies within */
     size_t index;            /* of the next item; it stops rising where it no longer matters */
     bool in_array;
     int depth;
     Place *later;   /* after the next item; made when needed */
-    Place *outside; /* after the closing bracket; NULL in the event itself */
+    Place *outside; /* after the closing bracket; nullptr in the event itself */
 };
 
 struct Layouts {
@@ -105,7 +105,7 @@ Step *layouts_start(Layouts *layouts)
 Step *layouts_enter(Layouts *layouts, Step *step, bool is_array)
 {
     if (step->from->depth == LAYOUT_DEPTH_MAX || layouts->used > MEMORY_MAX)
-        return NULL;
+        return nullptr;
     Place inside = {.fields = step->field, .in_array = is_array, .depth = step->from->depth + 1, .outside = step->to};
     step->into[is_array] = add_step(layouts, add_place(layouts, inside));
     return step->into[is_array];
@@ -113,10 +113,10 @@ Step *layouts_enter(Layouts *layouts, Step *step, bool is_array)
 
 static bool wants_element_from(const Place *place)
 {
-    const FieldNode *child = place->fields && place->in_array ? place->fields->first_child : NULL;
+    const FieldNode *child = place->fields && place->in_array ? place->fields->first_child : nullptr;
     while (child && (child->name.data || child->index < place->index))
         child = child->next_sibling;
-    return child != NULL;
+    return child != nullptr;
 }
 
 static Place *place_after_item(Layouts *layouts, Place *place)
@@ -171,7 +171,7 @@ static Step *learn_step(Layouts *layouts, Place *place, const Sighting *seen)
         step->kind = place->outside ? STEP_OUT : STEP_TO_END;
         return step;
     }
-    Arena scratch = {0};
+    Arena scratch = {};
     step->field = place->in_array ? field_node_element(place->fields, place->index)
                                   : field_node_member(place->fields, json_text_unescape(seen->name, &scratch));
     arena_free(&scratch);
@@ -205,9 +205,9 @@ static Step *make_first_successor(Step *previous, Step *step)
 Step *layouts_find(Layouts *layouts, Step *previous, const char *at, const char *end)
 {
     Place *place = previous->to;
-    Sighting seen = {0};
+    Sighting seen = {};
     if (!parse_step(place, at, end, &seen))
-        return NULL;
+        return nullptr;
     Step **link = &layouts->buckets[bucket_of(place, seen.text)];
     size_t chain = 0;
     for (; *link; link = &(*link)->same_hash, chain++) {

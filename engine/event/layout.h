@@ -16,7 +16,7 @@
 #include "engine/event/json_scan.h"
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#define ALWAYS_INLINE [[gnu::always_inline]] static inline
 
 enum {
     LAYOUT_DEPTH_MAX = 32,
@@ -39,7 +39,7 @@ struct Step {
     char head[STEP_HEAD_SIZE]; /* the start of the text */
     uint32_t head_bits;        /* one for each byte of `head` that is used */
     uint32_t length;
-    Step *successors[2]; /* never NULL: a step that matches nothing stands in */
+    Step *successors[2]; /* never nullptr: a step that matches nothing stands in */
     StepKind kind;
     int slot;
     Step *into[2]; /* made when needed: the empty steps that stand for the value's { and [ */
@@ -67,7 +67,7 @@ Layouts *layouts_for(const FieldSet *fields);
 /* The empty step that stands for an event's opening brace. Forgets every step if there are too many. */
 Step *layouts_start(Layouts *layouts);
 
-/* The next three give NULL where the text is malformed, or where more would have to be kept than is worth it. */
+/* The next three give nullptr where the text is malformed, or where more would have to be kept than is worth it. */
 
 /* The step that stands at `at`, after `previous`, whose first successor it becomes. */
 Step *layouts_find(Layouts *layouts, Step *previous, const char *at, const char *end);

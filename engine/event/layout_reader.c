@@ -65,7 +65,7 @@ ALWAYS_INLINE bool continues_number(char byte)
     return byte != ',' && (byte == '.' || byte == 'e' || byte == 'E' || is_digit(byte));
 }
 
-/* Each of the readers below gives the end of the value, or NULL, and stores the value unless `cell` is NULL. */
+/* Each of the readers below gives the end of the value, or nullptr, and stores the value unless `cell` is nullptr. */
 
 static const char *read_any_value(const char *at, const char *end, const Row *row, Value *cell)
 {
@@ -93,7 +93,7 @@ ALWAYS_INLINE const char *read_decimal(const char *at, unsigned whole, bool nega
         fraction += leading_digits(point + 1 + BLOCK_SIZE);
     const char *after = point + 1 + fraction;
     if (fraction == 0 || after - at > 2 * BLOCK_SIZE - 1 || continues_number(*after))
-        return NULL;
+        return nullptr;
     if (cell && whole + fraction <= EXACT_DOUBLE_DIGITS) {
         *cell = decimal_value(at, whole, fraction, negative);
     } else if (cell) {
@@ -109,23 +109,23 @@ static const char *read_long_integer(const char *at, bool negative, Value *cell)
 {
     unsigned more = leading_digits(at + BLOCK_SIZE);
     if (more > 3 || continues_number(at[BLOCK_SIZE + more]))
-        return NULL;
+        return nullptr;
     if (cell) {
         uint64_t size = digits_value(at, BLOCK_SIZE) * POWERS_OF_TEN[more];
         size += more ? digits_value(at + BLOCK_SIZE, more) : 0;
         if (size > INT64_MAX)
-            return NULL;
+            return nullptr;
         *cell = value_int(negative ? -(int64_t)size : (int64_t)size);
     }
     return at + BLOCK_SIZE + more;
 }
 
-/* The numbers that are common; NULL for the others too. `at` is the first digit. */
+/* The numbers that are common; nullptr for the others too. `at` is the first digit. */
 ALWAYS_INLINE const char *read_plain_number(const char *at, bool negative, Value *cell)
 {
     unsigned count = leading_digits(at);
     if ((*at == '0') & (count > 1))
-        return NULL;
+        return nullptr;
     if (LIKELY(!continues_number(at[count]))) {
         if (cell) {
             int64_t size = (int64_t)digits_value(at, count);
@@ -135,10 +135,10 @@ ALWAYS_INLINE const char *read_plain_number(const char *at, bool negative, Value
     }
     return at[count] == '.'      ? read_decimal(at, count, negative, cell)
            : count == BLOCK_SIZE ? read_long_integer(at, negative, cell)
-                                 : NULL;
+                                 : nullptr;
 }
 
-/* A string without escapes; NULL for the others too. */
+/* A string without escapes; nullptr for the others too. */
 ALWAYS_INLINE const char *read_plain_string(const char *quote, const char *end, Value *cell)
 {
     const char *at = quote + 1;
@@ -146,12 +146,12 @@ ALWAYS_INLINE const char *read_plain_string(const char *quote, const char *end, 
     for (; !stops; stops = string_stops(at)) {
         at += BLOCK_SIZE;
         if (at >= end)
-            return NULL;
+            return nullptr;
     }
     /* The next step waits for this position, and the quotes alone give it sooner than all the stops do. */
     unsigned quotes = block_bits(load_block(at) == '"');
     if (!LIKELY(stops & -stops & quotes))
-        return NULL;
+        return nullptr;
     at += (unsigned)__builtin_ctz(quotes);
     if (cell)
         *cell = value_text((Bytes){quote + 1, (size_t)(at - quote - 1)});
@@ -168,13 +168,13 @@ ALWAYS_INLINE const char *read_common_value(const char *at, const char *end, Val
         return read_plain_number(at + 1, true, cell);
     bool is_true = memcmp(at, "true", 4) == 0, is_false = memcmp(at, "false", 5) == 0;
     if (!is_true && !is_false && memcmp(at, "null", 4) != 0)
-        return NULL;
+        return nullptr;
     if (cell)
         *cell = is_true || is_false ? value_bool(is_true) : value_null();
     return at + 4 + is_false;
 }
 
-/* Past an array of whole numbers without signs or spaces, a block at a time; NULL for any other. */
+/* Past an array of whole numbers without signs or spaces, a block at a time; nullptr for any other. */
 static const char *skip_integer_array(const char *bracket, const char *end)
 {
     unsigned starts = 1, after_leading_zero = 0; /* one bit for each byte, as in `block_bits` */
@@ -185,34 +185,34 @@ static const char *skip_integer_array(const char *bracket, const char *end)
         starts |= commas << 1;
         after_leading_zero |= (starts & block_bits(block == '0')) << 1;
         if (((starts & commas) | (after_leading_zero & digits)) & ((1U << length) - 1))
-            return NULL;
+            return nullptr;
         if (length < BLOCK_SIZE)
             return (at[length] == ']') & (!(starts >> length & 1) | (at + length == bracket + 1)) ? at + length + 1
-                                                                                                  : NULL;
+                                                                                                  : nullptr;
         starts >>= BLOCK_SIZE;
         after_leading_zero >>= BLOCK_SIZE;
     }
-    return NULL;
+    return nullptr;
 }
 
 typedef struct {
-    Step *step;     /* the last one taken; NULL gives up */
+    Step *step;     /* the last one taken; nullptr gives up */
     const char *at; /* where the next one starts */
 } Position;
 
 /* What follows a step when it is no common value. `at` is where the step's text ends. */
 static Position read_other_value(Layouts *layouts, Step *step, const char *at, const char *end, const Row *row)
 {
-    Value *cell = step->field && step->slot >= 0 ? &row->columns[step->slot][row->index] : NULL;
+    Value *cell = step->field && step->slot >= 0 ? &row->columns[step->slot][row->index] : nullptr;
     bool is_array = *at == '[';
     if (step->kind == STEP_TO_BRANCH)
         row_clear_fields(row, step->field); /* of two members with one name, the last replaces all of the first */
     if ((!is_array && *at != '{') || step->kind == STEP_TO_FIELD) {
         const char *after = read_any_value(at, end, row, cell);
-        return (Position){after ? step : NULL, after};
+        return (Position){after ? step : nullptr, after};
     }
     if (cell && !read_any_value(at, end, row, cell))
-        return (Position){0};
+        return (Position){};
     return (Position){step_into(layouts, step, is_array), at + 1};
 }
 
@@ -231,12 +231,12 @@ const char *layout_read_event(Layouts *layouts, const char *start, const char *e
     for (const char *at = start + 1; previous;) {
         Step *step = next_step(layouts, previous, at, end);
         if (!step)
-            return NULL;
-        const char *value = at + step->length, *after = NULL;
+            return nullptr;
+        const char *value = at + step->length, *after = nullptr;
         if (!LIKELY(value <= end))
-            return NULL;
+            return nullptr;
         if (step->kind == STEP_TO_UNWANTED)
-            after = read_common_value(value, end, NULL);
+            after = read_common_value(value, end, nullptr);
         else if (step->kind == STEP_TO_FIELD)
             after = read_common_value(value, end, &columns[step->slot][index]);
         else if (step->kind == STEP_TO_END)
@@ -247,17 +247,17 @@ const char *layout_read_event(Layouts *layouts, const char *start, const char *e
             previous = step;
             at = after;
         } else if (step->kind == STEP_TO_UNWANTED && (*value == '{' || *value == '[')) {
-            after = *value == '[' ? skip_integer_array(value, end) : NULL;
+            after = *value == '[' ? skip_integer_array(value, end) : nullptr;
             previous = after ? step : step_into(layouts, step, *value == '[');
             at = after ? after : value + 1;
         } else if (step_falls_short(value)) {
             Step *longer = layouts_find(layouts, previous, at, end);
-            previous = longer && longer != step ? previous : NULL;
+            previous = longer && longer != step ? previous : nullptr;
         } else {
             Position next = read_other_value(layouts, step, value, end, row);
             previous = next.step;
             at = next.at;
         }
     }
-    return NULL;
+    return nullptr;
 }

@@ -41,7 +41,7 @@ static bool cut_into_pieces(TimePattern *pattern, Error *error)
                 "\"%.*s\" is not a strptime directive; the usual ones are %%Y %%m %%b %%d %%H %%M %%S, %%f "
                 "for a fraction of a second and %%z for an offset",
                 (int)MIN(letter + 1 - at, 20), at);
-        has_year |= strchr("YyFDcxs", *letter) != NULL;
+        has_year |= strchr("YyFDcxs", *letter) != nullptr;
         if (is_own) {
             add_piece(pattern, start, at, *letter);
             start = letter + 1;
@@ -62,7 +62,7 @@ TimePattern *time_pattern_new(const char *text, Error *error)
     if (cut_into_pieces(pattern, error))
         return pattern;
     time_pattern_free(pattern);
-    return NULL;
+    return nullptr;
 }
 
 void time_pattern_free(TimePattern *pattern)
@@ -139,7 +139,7 @@ bool time_pattern_read(const TimePattern *pattern, Bytes text, CalendarTime *tim
     if (text.length == 0 || text.length > TIME_TEXT_MAX)
         return false;
     *(char *)mempcpy(copy, text.data, text.length) = '\0';
-    *time = (CalendarTime){0};
+    *time = (CalendarTime){};
     Match match = {.cursor = {copy, copy + text.length}, .parts = {.tm_mday = 1}, .time = time};
     for (size_t i = 0; i < pattern->pieces->len; i++) {
         const Piece *piece = &g_array_index(pattern->pieces, Piece, i);

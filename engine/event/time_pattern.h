@@ -5,7 +5,7 @@
 
 typedef struct TimePattern TimePattern;
 
-/* NULL, with an error, unless the pattern can give a date. */
+/* nullptr, with an error, unless the pattern can give a date. */
 TimePattern *time_pattern_new(const char *text, Error *error);
 void time_pattern_free(TimePattern *pattern);
 const char *time_pattern_text(const TimePattern *pattern);

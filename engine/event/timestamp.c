@@ -26,27 +26,27 @@ enum {
 #define FAULT(code) (TIME_NONE + (code))
 
 /* Where a number's size starts to mean each unit. */
-#define SECONDS_FROM INT64_C(100000000)
-#define MILLISECONDS_FROM (1000 * SECONDS_FROM)
-#define MICROSECONDS_FROM (1000 * MILLISECONDS_FROM)
-#define NANOSECONDS_FROM (1000 * MICROSECONDS_FROM)
+constexpr int64_t SECONDS_FROM = 100'000'000;
+constexpr int64_t MILLISECONDS_FROM = 1000 * SECONDS_FROM;
+constexpr int64_t MICROSECONDS_FROM = 1000 * MILLISECONDS_FROM;
+constexpr int64_t NANOSECONDS_FROM = 1000 * MICROSECONDS_FROM;
 
 /* Wide enough for nanoseconds up to the year 9999. */
 typedef __int128 Wide;
-#define WIDE_LIMIT ((Wide)TIME_MAX * 10000000)
+constexpr Wide WIDE_LIMIT = (Wide)TIME_MAX * 10'000'000;
 
 TimeFormat *time_format_new(TimeUnit unit, const char *pattern, const char *zone, Error *error)
 {
     TimeFormat *format = g_new0(TimeFormat, 1);
     format->unit = unit;
-    format->pattern = pattern ? time_pattern_new(pattern, error) : NULL;
+    format->pattern = pattern ? time_pattern_new(pattern, error) : nullptr;
     bool pattern_failed = pattern && !format->pattern;
-    format->zone = zone && !pattern_failed ? zone_open(zone, error) : NULL;
+    format->zone = zone && !pattern_failed ? zone_open(zone, error) : nullptr;
     if (!pattern_failed && (!zone || format->zone))
         return format;
     error_point_at(error, "/time/%s", pattern_failed ? "format" : "zone");
     time_format_free(format);
-    return NULL;
+    return nullptr;
 }
 
 void time_format_free(TimeFormat *format)
@@ -116,7 +116,7 @@ static Millis from_numeric_text(TimeUnit stated, Bytes text)
     Wide whole = 0;
     for (; cursor.at < cursor.end && g_ascii_isdigit(*cursor.at) && whole < WIDE_LIMIT; cursor.at++)
         whole = whole * 10 + (*cursor.at - '0');
-    CalendarTime fraction = {0};
+    CalendarTime fraction = {};
     bool has_digits = cursor.at > text.data;
     if (cursor.at < cursor.end && *cursor.at == '.') {
         cursor.at++;
@@ -194,7 +194,7 @@ bool timestamp_read(const TimeFormat *format, Value value, Millis *time, Error *
     }
     if (read == FAULT(FAULT_MISSING))
         return error_set(error, ERROR_INVALID, "the time is missing or empty; send it, or check time.field");
-    Buffer shown = {0};
+    Buffer shown = {};
     if (value_has_bytes(value))
         value.length = MIN(value.length, 64);
     json_write_value(&shown, value);
@@ -212,7 +212,7 @@ void timestamps_read(const TimeFormat *format, const Value *values, size_t count
     /* Most streams count in milliseconds, and an integer in this range then is its own time. */
     bool by_size = format->unit == TIME_UNIT_BY_SIZE && !format->pattern;
     Millis lowest = by_size || format->unit == TIME_UNIT_MILLISECONDS ? MILLISECONDS_FROM : MICROSECONDS_FROM;
-    LastDate last_date = {0};
+    LastDate last_date = {};
     for (size_t i = 0; i < count; i++) {
         if (values[i].type == VALUE_INT && values[i].integer >= lowest && values[i].integer < MICROSECONDS_FROM) {
             times[i] = values[i].integer;

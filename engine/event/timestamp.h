@@ -14,7 +14,7 @@ typedef enum {
 
 typedef struct TimeFormat TimeFormat;
 
-/* `pattern` (strptime) and `zone` (IANA) may be NULL. An error points at /time/format or /time/zone. */
+/* `pattern` (strptime) and `zone` (IANA) may be nullptr. An error points at /time/format or /time/zone. */
 TimeFormat *time_format_new(TimeUnit unit, const char *pattern, const char *zone, Error *error);
 void time_format_free(TimeFormat *format);
 

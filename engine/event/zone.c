@@ -10,13 +10,13 @@ enum {
 
 /* GLib carries a zone's last rule forward to the year 2999. The calendar, weekdays included, repeats every 400 years,
  * so later times are looked up in the cycle that starts in 2500. */
-#define CYCLE (146097 * DAY)
-#define LAST_CYCLE_START (193579 * DAY)
+constexpr Millis CYCLE = 146097 * DAY;
+constexpr Millis LAST_CYCLE_START = 193579 * DAY;
 
 /* Zone files list transitions through 2037, and GLib misreads the rule for later years where it is Ireland's, whose
  * standard time is its summer. The listed years from this one on start their March on every day of the week. */
-#define LAST_LISTED_YEAR 2037
-#define FIRST_MODEL_YEAR 2027
+constexpr int LAST_LISTED_YEAR = 2037;
+constexpr int FIRST_MODEL_YEAR = 2027;
 
 /* GLib searches a zone's transitions one by one, so the offsets of days without a transition are remembered. */
 typedef struct {
@@ -35,7 +35,7 @@ static bool is_zone_name(const char *name)
     if (strlen(name) > ZONE_NAME_MAX || !g_regex_match_simple("^[A-Z][\\w+-]*(/[A-Z][\\w+-]*)*\\z", name, 0, 0))
         return false;
     const char *folder = g_getenv("TZDIR");
-    char *path = g_build_filename(folder ? folder : "/usr/share/zoneinfo", name, NULL);
+    char *path = g_build_filename(folder ? folder : "/usr/share/zoneinfo", name, nullptr);
     bool exists = g_file_test(path, G_FILE_TEST_IS_REGULAR);
     g_free(path);
     return exists;
@@ -87,13 +87,13 @@ static Millis in_model_year(Millis time)
 
 Zone *zone_open(const char *name, Error *error)
 {
-    GTimeZone *rules = strcmp(name, "UTC") == 0 || is_zone_name(name) ? g_time_zone_new_identifier(name) : NULL;
+    GTimeZone *rules = strcmp(name, "UTC") == 0 || is_zone_name(name) ? g_time_zone_new_identifier(name) : nullptr;
     if (!rules) {
         error_set(error, ERROR_INVALID,
                   "\"%.64s\" is not a time zone; use an IANA name, with its capitals, such as \"Europe/Berlin\", "
                   "\"America/New_York\" or \"UTC\"",
                   name);
-        return NULL;
+        return nullptr;
     }
     Zone *zone = g_new(Zone, 1);
     zone->rules = rules;

@@ -1,11 +1,11 @@
-/* IANA time zones. A zone never changes, so any thread may use it. NULL is UTC. */
+/* IANA time zones. A zone never changes, so any thread may use it. nullptr is UTC. */
 #pragma once
 
 #include "engine/base/time.h"
 
 typedef struct Zone Zone;
 
-/* NULL, with an error, for a name that is not a zone's. */
+/* nullptr, with an error, for a name that is not a zone's. */
 Zone *zone_open(const char *name, Error *error);
 void zone_close(Zone *zone);
 

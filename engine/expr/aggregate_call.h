@@ -26,9 +26,9 @@ typedef enum {
 
 typedef struct {
     AggregateKind kind;
-    const Expr *argument; /* NULL in count(*) */
+    const Expr *argument; /* nullptr in count(*) */
     const Expr *rank;     /* the second argument of arg_min and arg_max */
-    const Expr *filter;   /* or NULL */
+    const Expr *filter;   /* or nullptr */
     double fraction;      /* of the percentiles and the median */
     size_t limit;         /* of collect */
     Bytes source;
@@ -40,10 +40,10 @@ typedef int (*AggregateSink)(void *context, const AggregateCall *call);
 /* An expression over aggregates, whose arguments are over `events`. The sink hears nothing unless it compiles. */
 Expr *expr_compile_output(const char *text, const ExprScope *events, AggregateSink sink, void *context, Error *error);
 
-/* Appends bytes that are equal for expressions that differ only in spelling. `expr` may be NULL. */
+/* Appends bytes that are equal for expressions that differ only in spelling. `expr` may be nullptr. */
 void expr_put_signature(Buffer *out, const Expr *expr);
 
-/* As expr_evaluate, but null without evaluation in each row where `filter`, unless it is NULL, is not true. */
+/* As expr_evaluate, but null without evaluation in each row where `filter`, unless it is nullptr, is not true. */
 const Value *expr_evaluate_where(const Expr *expr, const Rows *rows, const Value *filter);
 
 /* Counts `value`, met in the expression written as `source`, among the rows' values that were no number. */

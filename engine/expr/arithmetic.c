@@ -2,21 +2,22 @@
 #include "engine/expr/evaluation.h"
 
 #include <math.h>
+#include <stdckdint.h>
 
-#define SPECIALISED static inline __attribute__((always_inline))
+#define SPECIALISED [[gnu::always_inline]] static inline
 
 SPECIALISED bool integer_result(char sign, int64_t left, int64_t right, int64_t *result)
 {
     if (sign == '+')
-        return !__builtin_add_overflow(left, right, result);
+        return !ckd_add(result, left, right);
     if (sign == '-')
-        return !__builtin_sub_overflow(left, right, result);
+        return !ckd_sub(result, left, right);
     if (sign == '*')
-        return !__builtin_mul_overflow(left, right, result);
+        return !ckd_mul(result, left, right);
     if (right == 0)
         return false;
     if (right == -1) /* INT64_MIN / -1 traps */
-        return !__builtin_mul_overflow(left, sign == '/' ? -1 : 0, result);
+        return !ckd_mul(result, left, sign == '/' ? -1 : 0);
     *result = sign == '/' ? left / right : left % right;
     return sign == '%' || left % right == 0;
 }

@@ -36,7 +36,7 @@ static inline Value as_argument(const Site *site, char parameter, Value value)
 static inline Value call_at(const Site *site, const Column *columns)
 {
     const Function *function = site->node->function;
-    Value arguments[MAX_PARAMETERS] = {0};
+    Value arguments[MAX_PARAMETERS] = {};
     for (size_t i = 0; i < site->node->count; i++) {
         arguments[i] = as_argument(site, function->parameters[i], column_at(columns[i], site->row));
         if (arguments[i].type == VALUE_NULL)
@@ -62,13 +62,13 @@ void evaluate_call(Evaluation *evaluation, const Node *node, Selection selection
         return_column(evaluation, work[i]);
 }
 
-/* Text that grows in place; `data` is NULL once it has become null. */
+/* Text that grows in place; `data` is nullptr once it has become null. */
 typedef struct {
     char *data;
     uint32_t length, capacity;
 } Joined;
 
-_Static_assert(sizeof(Joined) <= sizeof(Value), "a borrowed column holds one for each row");
+static_assert(sizeof(Joined) <= sizeof(Value), "a borrowed column holds one for each row");
 
 static void join(const Site *site, Joined *joined, Value value, bool is_last)
 {
@@ -76,7 +76,7 @@ static void join(const Site *site, Joined *joined, Value value, bool is_last)
         SPARE_ROOM = 24
     };
     if (value.type == VALUE_NULL)
-        joined->data = NULL;
+        joined->data = nullptr;
     if (!joined->data)
         return;
     NumberText room;
@@ -86,8 +86,8 @@ static void join(const Site *site, Joined *joined, Value value, bool is_last)
         /* Doubling what is there keeps a long chain linear. */
         size_t capacity = is_last ? length : length + joined->length + SPARE_ROOM;
         char *larger = site_make_text(site, capacity);
-        *joined =
-            (Joined){larger ? memcpy(larger, joined->data, joined->length) : NULL, joined->length, (uint32_t)capacity};
+        *joined = (Joined){larger ? memcpy(larger, joined->data, joined->length) : nullptr, joined->length,
+                           (uint32_t)capacity};
     }
     if (joined->data && text.length)
         memcpy(joined->data + joined->length, text.data, text.length);

@@ -17,8 +17,8 @@ static Order mixed_order(const Site *site, Value left, Value right)
         if (left.type == VALUE_NULL || right.type == VALUE_NULL)
             return ORDER_UNKNOWN;
     } else if (left.type != right.type) {
-        left = value_text(text_of(left, NULL));
-        right = value_text(text_of(right, NULL));
+        left = value_text(text_of(left, nullptr));
+        right = value_text(text_of(right, nullptr));
     }
     int difference = value_compare(left, right);
     return ORDER_OF(difference, 0);
@@ -126,7 +126,8 @@ static inline Value search_literals(const Site *site, const LiteralList *list, V
         if (list->not_number.type != VALUE_NULL && !found)
             return site_number(site, list->not_number);
     } else {
-        found = contains(site, list->texts, subject.type == VALUE_TEXT ? subject : value_text(text_of(subject, NULL)));
+        found =
+            contains(site, list->texts, subject.type == VALUE_TEXT ? subject : value_text(text_of(subject, nullptr)));
         if (list->numbers.count && !found) {
             Value number = site_number(site, subject);
             is_known &= number.type != VALUE_NULL;

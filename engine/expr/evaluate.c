@@ -33,8 +33,8 @@ static void evaluate_into(Evaluation *evaluation, const Node *node, Selection se
 static Column evaluate_condition(Evaluation *evaluation, const Node *node, Selection selection, Value *out)
 {
     TextSpace outer = evaluation->text;
-    Arena arena = {0};
-    evaluation->text = (TextSpace){&arena, NULL, outer.held ? outer.held : outer.held_outside};
+    Arena arena = {};
+    evaluation->text = (TextSpace){&arena, nullptr, outer.held ? outer.held : outer.held_outside};
     Column column = evaluate(evaluation, node, selection, out);
     evaluation->text = outer;
     if (arena.bytes)
@@ -42,7 +42,8 @@ static Column evaluate_condition(Evaluation *evaluation, const Node *node, Selec
     return column;
 }
 
-static void evaluate_event_time(Evaluation *evaluation, G_GNUC_UNUSED const Node *node, Selection selection, Value *out)
+static void evaluate_event_time(Evaluation *evaluation, [[maybe_unused]] const Node *node, Selection selection,
+                                Value *out)
 {
     const Millis *times = evaluation->rows->times;
     for (size_t i = 0; i < selection.count; i++) {
@@ -122,7 +123,7 @@ static void evaluate_case(Evaluation *evaluation, const Node *node, Selection se
     Value *work = borrow_column(evaluation);
     uint32_t *chosen_rows = borrow_column(evaluation), *open_rows = chosen_rows + evaluation->rows->count;
     /* A row's subject is needed only until its result takes its place. */
-    Column subject = has_subject ? evaluate(evaluation, node->operands[0], selection, out) : (Column){0};
+    Column subject = has_subject ? evaluate(evaluation, node->operands[0], selection, out) : (Column){};
     for (size_t when = has_subject; when + 1 < node->count && selection.count; when += 2) {
         Column condition = {work, SIZE_MAX};
         if (has_subject) {
@@ -188,7 +189,7 @@ const Value *expr_evaluate(const Expr *expr, const Rows *rows)
         return rows->columns[expr->root->column];
     Evaluation evaluation = {.expr = expr, .rows = rows, .text.arena = rows->scratch};
     Value *out = borrow_column(&evaluation);
-    evaluate_into(&evaluation, expr->root, (Selection){NULL, rows->count}, out);
+    evaluate_into(&evaluation, expr->root, (Selection){nullptr, rows->count}, out);
     return out;
 }
 
@@ -199,7 +200,7 @@ const Value *expr_evaluate_where(const Expr *expr, const Rows *rows, const Value
     Evaluation evaluation = {.expr = expr, .rows = rows, .text.arena = rows->scratch};
     Value *out = memset(borrow_column(&evaluation), 0, rows->count * sizeof(Value));
     uint32_t *row_lists = arena_array(rows->scratch, uint32_t, 2 * rows->count);
-    Selection all = {NULL, rows->count};
+    Selection all = {nullptr, rows->count};
     evaluate_into(&evaluation, expr->root, split(&all, (Column){filter, SIZE_MAX}, row_lists, row_lists + rows->count),
                   out);
     return out;

@@ -9,7 +9,7 @@
 #include "engine/expr/tree.h"
 
 typedef struct {
-    const uint32_t *rows; /* or NULL for the first `count` */
+    const uint32_t *rows; /* or nullptr for the first `count` */
     size_t count;
 } Selection;
 
@@ -18,7 +18,7 @@ typedef struct {
     size_t row_mask; /* all ones, or 0 where one value serves every row */
 } Column;
 
-/* Where new text goes, and how much each row holds. Either array is NULL until there is something to count. */
+/* Where new text goes, and how much each row holds. Either array is nullptr until there is something to count. */
 typedef struct {
     Arena *arena;
     size_t *held;
@@ -75,7 +75,7 @@ void compare_columns(Site site, Column left, Column right, unsigned accepts, Sel
 Value site_number(const Site *site, Value value);
 /* Any value but null as text: a number or a boolean as JSON spells it. */
 Bytes text_of(Value value, NumberText *room);
-/* Room for new text, or NULL, which is counted, once the row has had its allowance. */
+/* Room for new text, or nullptr, which is counted, once the row has had its allowance. */
 char *site_make_text(const Site *site, size_t length);
 /* Counts a value that was given up, and returns null. */
 Value site_too_costly(const Site *site);

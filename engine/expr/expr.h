@@ -28,7 +28,7 @@ typedef struct {
     const Value *const *columns;
     const Millis *times;     /* for event_time(), first and last */
     Arena *scratch;          /* holds whatever evaluation makes */
-    NotNumbers *not_numbers; /* or NULL */
+    NotNumbers *not_numbers; /* or nullptr */
 } Rows;
 
 /* With `name` given, a trailing "AS name" is allowed, and *name (the caller frees it) is that name or else the

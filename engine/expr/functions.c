@@ -11,7 +11,7 @@ enum {
     INT64_DIGITS = 19
 };
 
-static Value number_abs(G_GNUC_UNUSED const Site *site, const Value *arguments)
+static Value number_abs([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Value number = arguments[0];
     if (number.type == VALUE_INT && number.integer != INT64_MIN)
@@ -24,12 +24,12 @@ static Value made_whole(Value number, double (*make_whole)(double))
     return number.type == VALUE_FLOAT ? value_canonical(value_float(make_whole(number.real))) : number;
 }
 
-static Value number_floor(G_GNUC_UNUSED const Site *site, const Value *arguments)
+static Value number_floor([[maybe_unused]] const Site *site, const Value *arguments)
 {
     return made_whole(arguments[0], floor);
 }
 
-static Value number_ceil(G_GNUC_UNUSED const Site *site, const Value *arguments)
+static Value number_ceil([[maybe_unused]] const Site *site, const Value *arguments)
 {
     return made_whole(arguments[0], ceil);
 }
@@ -54,7 +54,7 @@ static Value round_float(double real, int64_t digits)
     return value_canonical(value_float(copysign(digits < 0 ? whole * scale : whole / scale, real)));
 }
 
-static Value number_round(G_GNUC_UNUSED const Site *site, const Value *arguments)
+static Value number_round([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Value number = arguments[0];
     int64_t digits = CLAMP(arguments[1].integer, -DBL_MAX_10_EXP, DBL_MAX_10_EXP);
@@ -78,14 +78,14 @@ static Value pattern_like(const Site *site, const Value *arguments)
 }
 
 /* LIKE 'literal%' */
-static Value pattern_starts_with(G_GNUC_UNUSED const Site *site, const Value *arguments)
+static Value pattern_starts_with([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Bytes text = value_bytes(arguments[0]), literal = {arguments[1].text, arguments[1].length - 1};
     return value_bool(bytes_equal((Bytes){text.data, MIN(text.length, literal.length)}, literal));
 }
 
 /* LIKE '%literal%' */
-static Value pattern_contains(G_GNUC_UNUSED const Site *site, const Value *arguments)
+static Value pattern_contains([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Bytes text = value_bytes(arguments[0]), literal = {arguments[1].text + 1, arguments[1].length - 2};
     return value_bool(text_find(text, literal) < text.length);
@@ -123,8 +123,8 @@ const Function *like_function(const Node *like)
 }
 
 const Function FUNCTIONS[] = {
-    {"coalesce", "x, y, ...", NODE_COALESCE, "", 1, NULL},
-    {"event_time", "", NODE_EVENT_TIME, "", 0, NULL},
+    {"coalesce", "x, y, ...", NODE_COALESCE, "", 1, nullptr},
+    {"event_time", "", NODE_EVENT_TIME, "", 0, nullptr},
     {"abs", "number", NODE_CALL, "n", 1, number_abs},
     {"round", "number[, digits]", NODE_CALL, "ni", 1, number_round},
     {"floor", "number", NODE_CALL, "n", 1, number_floor},
@@ -138,5 +138,5 @@ const Function FUNCTIONS[] = {
     {"replace", "text, old, new", NODE_CALL, "ttt", 3, text_replace},
     {"regexp_like", "text, 'pattern'", NODE_CALL, "tr", 2, pattern_regexp_like},
     {"regexp_extract", "text, 'pattern'[, group]", NODE_CALL, "tri", 2, pattern_regexp_extract},
-    {0},
+    {},
 };

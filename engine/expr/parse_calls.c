@@ -48,7 +48,7 @@ static const Expr *parse_input(Parser *parser)
     input->root = parse_expression(parser);
     parser->in_aggregate = false;
     parser->expr = output;
-    return input->root ? input : NULL;
+    return input->root ? input : nullptr;
 }
 
 static bool parse_second_argument(Parser *parser, AggregateCall *call)
@@ -127,11 +127,11 @@ static Node *parse_aggregate(Parser *parser, AggregateKind kind, const char *sta
                            name);
     FoundAggregate found = {.call = {.kind = kind, .fraction = kind == AGGREGATE_MEDIAN ? 0.5 : 0}};
     if (!parse_aggregate_arguments(parser, &found.call))
-        return NULL;
+        return nullptr;
     found.call.source = parser_since(parser, start);
     if (!parse_filter(parser, &found.call))
-        return NULL;
-    found.reader = node_new(parser->expr, NODE_COLUMN, NULL, 0);
+        return nullptr;
+    found.reader = node_new(parser->expr, NODE_COLUMN, nullptr, 0);
     g_array_append_val(parser->aggregates, found);
     return found.reader;
 }
@@ -159,7 +159,7 @@ static Node *parse_function(Parser *parser, const Function *function, const char
 {
     g_autoptr(GPtrArray) arguments = g_ptr_array_new();
     if (!parser_accept(parser, ")") && !parse_list(parser, arguments))
-        return NULL;
+        return nullptr;
     size_t most = function->kind == NODE_COALESCE ? SIZE_MAX : strlen(function->parameters);
     if (arguments->len < function->required || arguments->len > most)
         return parser_fail(parser, start, "wrong number of arguments: write %s(%s)", function->name, function->usage);

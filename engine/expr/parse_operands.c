@@ -32,7 +32,7 @@ static Node *parse_number(Parser *parser, const char *sign)
 
 static Node *parse_text(Parser *parser)
 {
-    Buffer text = {0};
+    Buffer text = {};
     append_unquoted(&text, parser->token.text);
     Node *node = node_new_constant(parser->expr, value_text(buffer_bytes(&text)));
     buffer_free(&text);
@@ -49,7 +49,7 @@ static Node *parse_signed(Parser *parser)
         return parse_number(parser, sign);
     const Node *operands[] = {node_new_constant(parser->expr, value_int(0)), parse_nested(parser, parse_operand)};
     if (!operands[1])
-        return NULL;
+        return nullptr;
     Node *node = node_new(parser->expr, NODE_ARITHMETIC, operands, 2);
     node->signs = sign;
     node->source = parser_since(parser, start);
@@ -63,18 +63,18 @@ static Node *parse_case(Parser *parser)
     parser_advance(parser);
     bool has_subject = !token_is(parser->token, "WHEN");
     if ((has_subject && !parse_into(parser, parse_expression, operands)) || !parser_expect(parser, "WHEN"))
-        return NULL;
+        return nullptr;
     do {
         if (!parse_into(parser, parse_expression, operands) || !parser_expect(parser, "THEN") ||
             !parse_into(parser, parse_expression, operands))
-            return NULL;
+            return nullptr;
     } while (parser_accept(parser, "WHEN"));
     if (!parser_accept(parser, "ELSE"))
         g_ptr_array_add(operands, node_new_constant(parser->expr, value_null()));
     else if (!parse_into(parser, parse_expression, operands))
-        return NULL;
+        return nullptr;
     if (!parser_expect(parser, "END"))
-        return NULL;
+        return nullptr;
     return parser_node(parser, has_subject ? NODE_CASE_OF : NODE_CASE, operands, start);
 }
 
@@ -89,7 +89,7 @@ static Node *parse_field(Parser *parser)
     if (column < 0)
         return parser_fail(parser, path.data, "%s", parser->error->detail);
     parser_advance(parser);
-    Node *node = node_new(parser->expr, NODE_COLUMN, NULL, 0);
+    Node *node = node_new(parser->expr, NODE_COLUMN, nullptr, 0);
     node_set_column(parser->expr, node, column);
     return node;
 }
@@ -119,5 +119,5 @@ Node *parse_operand(Parser *parser)
     if (!parser_accept(parser, "("))
         return parser_fail_expecting(parser, "a field, a number, 'text' or a function");
     Node *node = parse_expression(parser);
-    return node && parser_expect(parser, ")") ? node : NULL;
+    return node && parser_expect(parser, ")") ? node : nullptr;
 }

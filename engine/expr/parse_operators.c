@@ -43,7 +43,7 @@ bool parse_into(Parser *parser, Node *(*parse)(Parser *), GPtrArray *nodes)
     Node *node = parse(parser);
     if (node)
         g_ptr_array_add(nodes, node);
-    return node != NULL;
+    return node != nullptr;
 }
 
 bool parse_list(Parser *parser, GPtrArray *nodes)
@@ -80,7 +80,7 @@ static Node *parse_chain(Parser *parser, const Chain *chain)
     g_autoptr(GString) signs = g_string_new("");
     do {
         if (!parse_into(parser, chain->parse_link, operands))
-            return NULL;
+            return nullptr;
     } while (accept_operator(parser, chain, signs));
     if (operands->len == 1)
         return operands->pdata[0];
@@ -110,7 +110,7 @@ static Node *parse_concat(Parser *parser)
 
 static Node *negated(Parser *parser, const Node *node)
 {
-    return node ? node_new(parser->expr, NODE_NOT, &node, 1) : NULL;
+    return node ? node_new(parser->expr, NODE_NOT, &node, 1) : nullptr;
 }
 
 /* The next three start after their keyword, with the subject in `operands`. */
@@ -129,12 +129,12 @@ static Node *parse_is(Parser *parser, const GPtrArray *operands, const char *sta
 static Node *parse_like(Parser *parser, GPtrArray *operands, const char *start)
 {
     if (!parse_into(parser, parse_concat, operands))
-        return NULL;
+        return nullptr;
     if (parser_accept(parser, "ESCAPE")) {
         const char *at = parser->token.text.data;
         Node *escape = parse_operand(parser);
         if (!escape)
-            return NULL;
+            return nullptr;
         if (escape->constant.type != VALUE_TEXT || escape->constant.length != 1)
             return parser_fail(parser, at, "ESCAPE takes one ASCII character in quotes, as in ESCAPE '!'");
         g_ptr_array_add(operands, escape);
@@ -147,7 +147,7 @@ static Node *parse_like(Parser *parser, GPtrArray *operands, const char *start)
 static Node *parse_in(Parser *parser, GPtrArray *operands, const char *start)
 {
     if (!parser_expect(parser, "(") || !parse_list(parser, operands))
-        return NULL;
+        return nullptr;
     Node *node = parser_node(parser, NODE_IN, operands, start);
     node_sort_list(parser->expr, node);
     return node;
@@ -164,7 +164,7 @@ static Node *parse_match(Parser *parser, GPtrArray *operands, const char *start)
         return operands->pdata[0];
     if (!parse_into(parser, parse_concat, operands) || !parser_expect(parser, "AND") ||
         !parse_into(parser, parse_concat, operands))
-        return NULL;
+        return nullptr;
     return parser_node(parser, NODE_BETWEEN, operands, start);
 }
 
@@ -182,7 +182,7 @@ static Node *parse_comparison(Parser *parser, GPtrArray *operands, const char *s
     unsigned accepts = next_comparison(parser);
     parser_advance(parser);
     if (!parse_into(parser, parse_concat, operands))
-        return NULL;
+        return nullptr;
     if (next_comparison(parser))
         return parser_fail(parser, parser->token.text.data,
                            "comparisons cannot be chained: join them with AND or OR (|| joins text)");
@@ -196,7 +196,7 @@ static Node *parse_predicate(Parser *parser)
     const char *start = parser->token.text.data;
     g_autoptr(GPtrArray) operands = g_ptr_array_new();
     if (!parse_into(parser, parse_concat, operands))
-        return NULL;
+        return nullptr;
     if (next_comparison(parser))
         return parse_comparison(parser, operands, start);
     if (parser_accept(parser, "IS"))

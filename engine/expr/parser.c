@@ -69,7 +69,7 @@ Node *parser_fail(Parser *parser, const char *at, const char *format, ...)
     va_end(arguments);
     error_set(parser->error, ERROR_INVALID, "at character %ld: %s", g_utf8_pointer_to_offset(parser->text.data, at) + 1,
               message);
-    return NULL;
+    return nullptr;
 }
 
 Node *parser_fail_expecting(Parser *parser, const char *expected)
@@ -77,7 +77,7 @@ Node *parser_fail_expecting(Parser *parser, const char *expected)
     Bytes found = parser->token.text;
     if (parser->token.kind == TOKEN_END)
         return parser_fail(parser, found.data, "expected %s, but the expression ends", expected);
-    const char *hint = NULL;
+    const char *hint = nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(HINTS); i++)
         if (token_is(parser->token, HINTS[i].slip))
             hint = HINTS[i].hint;
@@ -87,7 +87,7 @@ Node *parser_fail_expecting(Parser *parser, const char *expected)
 
 static char *name_from(Bytes written)
 {
-    Buffer name = {0};
+    Buffer name = {};
     if (written.data[0] == '`' && quoted_length(written.data) == written.length)
         append_unquoted(&name, written);
     else
@@ -116,9 +116,9 @@ static bool parse_ending(Parser *parser, const char *start, char **name)
 
 static Expr *compile(const char *text, const ExprScope *scope, GArray *aggregates, char **name, Error *error)
 {
-    if (!g_utf8_validate(text, -1, NULL)) {
+    if (!g_utf8_validate(text, -1, nullptr)) {
         error_set(error, ERROR_INVALID, "the expression is not valid UTF-8");
-        return NULL;
+        return nullptr;
     }
     Expr *expr = expr_new();
     Parser parser = {.scope = scope, .expr = expr, .aggregates = aggregates, .error = error};
@@ -129,18 +129,18 @@ static Expr *compile(const char *text, const ExprScope *scope, GArray *aggregate
     if (expr->root && parse_ending(&parser, start, name))
         return expr;
     expr_free(expr);
-    return NULL;
+    return nullptr;
 }
 
 Expr *expr_compile(const char *text, const ExprScope *scope, char **name, Error *error)
 {
-    return compile(text, scope, NULL, name, error);
+    return compile(text, scope, nullptr, name, error);
 }
 
 Expr *expr_compile_output(const char *text, const ExprScope *events, AggregateSink sink, void *context, Error *error)
 {
     g_autoptr(GArray) aggregates = g_array_new(false, false, sizeof(FoundAggregate));
-    Expr *expr = compile(text, events, aggregates, NULL, error);
+    Expr *expr = compile(text, events, aggregates, nullptr, error);
     for (guint i = 0; expr && i < aggregates->len; i++) {
         const FoundAggregate *found = &g_array_index(aggregates, FoundAggregate, i);
         node_set_column(expr, found->reader, sink(context, &found->call));

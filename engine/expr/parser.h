@@ -1,4 +1,4 @@
-/* What the parts of the parser share. A function that fails has set the error, and returns NULL or false. */
+/* What the parts of the parser share. A function that fails has set the error, and returns nullptr or false. */
 #pragma once
 
 #include "engine/expr/aggregate_call.h"
@@ -19,7 +19,7 @@ typedef struct {
     unsigned depth;
     const ExprScope *scope;
     Expr *expr;         /* that new nodes belong to */
-    GArray *aggregates; /* of FoundAggregate, or NULL where none is allowed */
+    GArray *aggregates; /* of FoundAggregate, or nullptr where none is allowed */
     bool in_aggregate;
     Error *error;
 } Parser;
@@ -32,7 +32,7 @@ bool parser_accept(Parser *parser, const char *spelling);
 bool parser_expect(Parser *parser, const char *spelling);
 /* What has been consumed since `start`. */
 Bytes parser_since(const Parser *parser, const char *start);
-Node *parser_fail(Parser *parser, const char *at, const char *format, ...) __attribute__((format(printf, 3, 4)));
+[[gnu::format(printf, 3, 4)]] Node *parser_fail(Parser *parser, const char *at, const char *format, ...);
 /* Fails at the next token, with a hint if that is a common slip. */
 Node *parser_fail_expecting(Parser *parser, const char *expected);
 

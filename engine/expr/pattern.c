@@ -120,17 +120,17 @@ static void matcher_free(void *pointer)
     g_free(matcher);
 }
 
-static Matcher *thread_matcher(void)
+static Matcher *thread_matcher()
 {
     static GPrivate key = G_PRIVATE_INIT(matcher_free);
     Matcher *matcher = g_private_get(&key);
     if (matcher)
         return matcher;
     matcher = g_new0(Matcher, 1);
-    matcher->groups = pcre2_match_data_create(MAX_GROUPS + 1, NULL);
-    matcher->context = pcre2_match_context_create(NULL);
-    matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MAX_STACK_BYTES, NULL);
-    pcre2_jit_stack_assign(matcher->context, NULL, matcher->stack);
+    matcher->groups = pcre2_match_data_create(MAX_GROUPS + 1, nullptr);
+    matcher->context = pcre2_match_context_create(nullptr);
+    matcher->stack = pcre2_jit_stack_create(FIRST_STACK_BYTES, MAX_STACK_BYTES, nullptr);
+    pcre2_jit_stack_assign(matcher->context, nullptr, matcher->stack);
     pcre2_set_heap_limit(matcher->context, MAX_STACK_BYTES >> 10);
     pcre2_set_match_limit(matcher->context, UINT32_MAX);
     pcre2_set_callout(matcher->context, count_steps, matcher);
@@ -143,18 +143,18 @@ Regex *regex_new(Bytes pattern, Error *error)
     int code;
     PCRE2_SIZE offset;
     uint32_t options = PCRE2_UTF | PCRE2_NEVER_BACKSLASH_C | PCRE2_AUTO_CALLOUT;
-    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.length, options, &code, &offset, NULL);
+    pcre2_code *compiled = pcre2_compile((PCRE2_SPTR)pattern.data, pattern.length, options, &code, &offset, nullptr);
     if (!compiled) {
         PCRE2_UCHAR message[160];
         pcre2_get_error_message(code, message, sizeof message);
         error_set(error, ERROR_INVALID, "the regular expression is wrong at its byte %zu: %s", offset, (char *)message);
-        return NULL;
+        return nullptr;
     }
     if (regex_group_count((Regex *)compiled) > MAX_GROUPS) {
         pcre2_code_free(compiled);
         error_set(error, ERROR_INVALID, "the regular expression has over %d groups; write (?:...) for those not needed",
                   MAX_GROUPS);
-        return NULL;
+        return nullptr;
     }
     pcre2_jit_compile(compiled, PCRE2_JIT_COMPLETE);
     return (Regex *)compiled;

@@ -16,7 +16,7 @@ void rows_note_not_number(const Rows *rows, Value value, Bytes source)
     NotNumbers *not_numbers = rows->not_numbers;
     if (!not_numbers || not_numbers->count++ > 0)
         return;
-    Buffer written = {0};
+    Buffer written = {};
     json_write_value(&written, value);
     int value_length = shown_length(buffer_bytes(&written)), source_length = shown_length(source);
     g_snprintf(not_numbers->first, sizeof not_numbers->first, "%.*s%s in %.*s%s", value_length, written.data,
@@ -56,7 +56,7 @@ static size_t text_allowed(const Site *site)
     GHashTableIter columns;
     g_hash_table_iter_init(&columns, site->evaluation->expr->columns);
     size_t read = 0;
-    for (void *column; g_hash_table_iter_next(&columns, &column, NULL);) {
+    for (void *column; g_hash_table_iter_next(&columns, &column, nullptr);) {
         Value value = site->evaluation->rows->columns[*(const int *)column][site->row];
         read += value_has_bytes(value) ? value.length : 0;
     }
@@ -74,7 +74,7 @@ char *site_make_text(const Site *site, size_t length)
     size_t held = space->held[site->row] + length;
     if (held > TEXT_ALLOWANCE && held > text_allowed(site)) {
         site_too_costly(site);
-        return NULL;
+        return nullptr;
     }
     space->held[site->row] = held;
     return arena_alloc(space->arena, length);

@@ -45,7 +45,7 @@ Value text_upper(const Site *site, const Value *arguments)
     return change_case(site, arguments[0], 'a', g_unichar_toupper);
 }
 
-Value text_trim(G_GNUC_UNUSED const Site *site, const Value *arguments)
+Value text_trim([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Bytes text = value_bytes(arguments[0]);
     while (text.length && g_ascii_isspace(text.data[0]))
@@ -71,14 +71,14 @@ static int64_t count_items(Bytes container)
     return count;
 }
 
-Value text_length(G_GNUC_UNUSED const Site *site, const Value *arguments)
+Value text_length([[maybe_unused]] const Site *site, const Value *arguments)
 {
     NumberText room;
     Bytes text = text_of(arguments[0], &room);
     return value_int(arguments[0].type == VALUE_JSON ? count_items(text) : count_characters(text));
 }
 
-Value text_substr(G_GNUC_UNUSED const Site *site, const Value *arguments)
+Value text_substr([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Bytes text = value_bytes(arguments[0]);
     int64_t start = arguments[1].integer;
@@ -97,7 +97,7 @@ static size_t count_occurrences(Bytes text, Bytes part)
     return count;
 }
 
-Value text_split_part(G_GNUC_UNUSED const Site *site, const Value *arguments)
+Value text_split_part([[maybe_unused]] const Site *site, const Value *arguments)
 {
     Bytes text = value_bytes(arguments[0]), separator = value_bytes(arguments[1]);
     int64_t number = arguments[2].integer;

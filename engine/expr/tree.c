@@ -4,7 +4,7 @@
 #include "engine/expr/functions.h"
 #include "engine/expr/pattern.h"
 
-Expr *expr_new(void)
+Expr *expr_new()
 {
     Expr *expr = g_new0(Expr, 1);
     expr->regexes = g_ptr_array_new_with_free_func((GDestroyNotify)regex_free);
@@ -41,7 +41,7 @@ Node *node_new(Expr *expr, NodeKind kind, const Node *const *operands, size_t co
 
 Node *node_new_constant(Expr *expr, Value constant)
 {
-    Node *node = node_new(expr, NODE_CONSTANT, NULL, 0);
+    Node *node = node_new(expr, NODE_CONSTANT, nullptr, 0);
     node->constant = constant;
     if (value_has_bytes(constant))
         node->constant.text = arena_copy(&expr->memory, value_bytes(constant));
@@ -79,7 +79,7 @@ void node_sort_list(Expr *expr, Node *node)
         if (node->operands[i]->kind != NODE_CONSTANT || node->operands[i]->constant.type == VALUE_BOOL)
             return;
     LiteralList *list = arena_array(&expr->memory, LiteralList, 1);
-    *list = (LiteralList){0};
+    *list = (LiteralList){};
     SortedValues *parts[] = {&list->texts, &list->numbers, &list->quoted_numbers};
     for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
         parts[i]->items = arena_array(&expr->memory, Value, node->count);
@@ -105,7 +105,7 @@ static void put_node(Buffer *out, const Node *node)
 
 void expr_put_signature(Buffer *out, const Expr *expr)
 {
-    put_unsigned(out, expr != NULL);
+    put_unsigned(out, expr != nullptr);
     if (expr)
         put_node(out, expr->root);
 }

@@ -74,7 +74,7 @@ struct Expr {
     GHashTable *columns; /* the set of those that it reads */
 };
 
-Expr *expr_new(void);
+Expr *expr_new();
 /* A node in the expression's memory, with a copy of `operands`. */
 Node *node_new(Expr *expr, NodeKind kind, const Node *const *operands, size_t count);
 Node *node_new_constant(Expr *expr, Value constant);

@@ -43,7 +43,7 @@ struct Plan {
     TextList stream_names;
     StreamPlan *streams;
     SidePlan sides[SIDE_COUNT];
-    TimeFormat *time_format; /* NULL on the server's clock */
+    TimeFormat *time_format; /* nullptr on the server's clock */
 
     /* Over events, whose columns are the left side's slots; or over a join's pairs. */
     size_t column_count;
@@ -75,7 +75,7 @@ static inline bool plan_has_window(const Plan *plan)
 
 static inline bool plan_has_join(const Plan *plan)
 {
-    return plan->spec.join.stream != NULL;
+    return plan->spec.join.stream != nullptr;
 }
 
 static inline bool plan_has_event_time(const Plan *plan)

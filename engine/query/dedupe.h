@@ -25,7 +25,7 @@ typedef struct {
     const Key *keys;
     const bool *has_null;
     const Millis *times;
-    const uint32_t *lanes; /* NULL when all are in lane 0 */
+    const uint32_t *lanes; /* nullptr when all are in lane 0 */
     Millis memory;         /* how long after its time a key expires */
 } DedupeRows;
 

@@ -146,7 +146,7 @@ void disorder_save(const Disorder *disorder, Buffer *out)
     const DisorderCounts *counts = disorder->counts;
     put_unsigned(out, disorder->events);
     put_signed(out, disorder->max);
-    put_unsigned(out, counts != NULL);
+    put_unsigned(out, counts != nullptr);
     if (!counts)
         return;
     for (size_t bucket = 0; bucket < BUCKETS; bucket++) {

@@ -8,7 +8,7 @@ typedef struct DisorderCounts DisorderCounts;
 typedef struct {
     uint64_t events;
     Millis max;
-    DisorderCounts *counts; /* NULL until an event is out of order */
+    DisorderCounts *counts; /* nullptr until an event is out of order */
 } Disorder;
 
 /* Usable timestamps of one source or key, in order of arrival. */

@@ -104,7 +104,7 @@ void feed_block_add_result(FeedBlockWriter *writer, const ResultLayout *layout, 
 
 void feed_block_add_late(FeedBlockWriter *writer, const LateEntry *entry)
 {
-    Buffer *out = &writer->bytes, event = {0};
+    Buffer *out = &writer->bytes, event = {};
     if (writer->count++ == 0)
         put_header(out, FEED_LATE);
     put_unsigned(out, entry->reason);
@@ -156,7 +156,7 @@ static inline bool get_result(Reader *reader, ResultStorage *storage, Result *re
         result->window.start = wrapping_sum(result->window.start, get_signed(reader));
         result->window.end = wrapping_sum(result->window.start, get_signed(reader));
     }
-    result->values = flags & WITHDRAWN ? NULL : storage->values;
+    result->values = flags & WITHDRAWN ? nullptr : storage->values;
     for (size_t i = 0; result->values && i < storage->value_count; i++)
         storage->values[i] = get_value(reader);
     result->replaces_count = flags & REPLACES ? get_count(reader) : 0;
@@ -167,13 +167,13 @@ static inline bool get_result(Reader *reader, ResultStorage *storage, Result *re
     return !reader->failed && result->timing <= TIMING_LATE && result->passing <= PASSING_STOPPED;
 }
 
-__attribute__((flatten)) static bool visit_results(Reader reader, const FeedSpan *span, const FeedVisitor *visitor)
+[[gnu::flatten]] static bool visit_results(Reader reader, const FeedSpan *span, const FeedVisitor *visitor)
 {
-    Arena arena = {0};
+    Arena arena = {};
     ResultLayout layout = get_layout(&reader, &arena);
     ResultStorage storage = {.value_count = stored_value_count(&layout)};
     storage.values = arena_array(&arena, Value, storage.value_count);
-    Result result = {0};
+    Result result = {};
     uint64_t index = 0, end = (uint64_t)span->skip + span->count;
     for (; index < end && get_result(&reader, &storage, &result); index++) {
         if (index >= span->skip)

@@ -33,7 +33,7 @@ typedef enum {
 typedef struct {
     Bytes key; /* as key_bytes gives it */
     Interval window;
-    const Value *values; /* NULL withdraws the results that it replaces */
+    const Value *values; /* nullptr withdraws the results that it replaces */
     Timing timing;
     bool final;
     Passing passing;

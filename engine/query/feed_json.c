@@ -25,7 +25,7 @@ typedef struct {
     Interval window;
     Bytes window_piece; /* from the end of the key to the start of the values */
     char window_text[WINDOW_PIECE_MAX + COPY_STEP];
-    char *start_seconds, *end_seconds; /* where window_text has "SS.mmmZ" for each; NULL without a window */
+    char *start_seconds, *end_seconds; /* where window_text has "SS.mmmZ" for each; nullptr without a window */
     bool malformed;
 } Renderer;
 
@@ -50,7 +50,7 @@ static inline uint64_t eight_digits(uint64_t number)
     return tens | (pairs - 10 * tens) << 8;
 }
 
-#define ASCII_ZEROS 0x3030303030303030
+constexpr uint64_t ASCII_ZEROS = 0x3030303030303030;
 
 /* Has no branch on the length, which neighbouring results do not share. */
 static inline char *write_short_integer(char *at, uint64_t number)
@@ -62,19 +62,19 @@ static inline char *write_short_integer(char *at, uint64_t number)
     return at + SHORT_INTEGER_DIGITS - leading_zeros;
 }
 
-/* NULL if it needs an escape. */
+/* nullptr if it needs an escape. */
 static inline char *write_plain_text(char *at, Value value)
 {
     *at++ = '"';
     for (uint32_t i = 0; i < value.length; i++) {
         if (json_needs_escape((unsigned char)value.text[i]))
-            return NULL;
+            return nullptr;
         *at++ = value.text[i];
     }
     return WRITE_LITERAL(at, "\"");
 }
 
-__attribute__((noinline)) static char *write_any_value(const Renderer *renderer, const char *at, Value value)
+[[gnu::noinline]] static char *write_any_value(const Renderer *renderer, const char *at, Value value)
 {
     renderer->out->length = (size_t)(at - renderer->out->data);
     json_write_value(renderer->out, value);
@@ -85,14 +85,14 @@ static inline char *write_part(const Renderer *renderer, char *at, Value value)
 {
     if (value.type == VALUE_INT && (uint64_t)value.integer < SHORT_INTEGER_LIMIT)
         return write_short_integer(at, (uint64_t)value.integer);
-    char *end = value.type == VALUE_TEXT && value.length <= SHORT_TEXT_MAX ? write_plain_text(at, value) : NULL;
+    char *end = value.type == VALUE_TEXT && value.length <= SHORT_TEXT_MAX ? write_plain_text(at, value) : nullptr;
     return end ? end : write_any_value(renderer, at, value);
 }
 
 static Bytes *prepare_names(Renderer *renderer, const Bytes *names, size_t count)
 {
     Bytes *pieces = arena_array(&renderer->memory, Bytes, count);
-    Buffer text = {0};
+    Buffer text = {};
     for (size_t i = 0; i < count; i++) {
         text.length = 0;
         buffer_append_text(&text, i ? "," : "");
@@ -109,7 +109,7 @@ static Bytes *prepare_names(Renderer *renderer, const Bytes *names, size_t count
 static void prepare_window(Renderer *renderer, Interval window)
 {
     char *at = WRITE_LITERAL(renderer->window_text, "},\"window\":");
-    renderer->start_seconds = NULL;
+    renderer->start_seconds = nullptr;
     if (window.start == TIME_NONE) {
         at = WRITE_LITERAL(at, "null");
     } else {
@@ -181,8 +181,7 @@ static inline char *write_standing(const Renderer *renderer, char *at, const Res
     return at;
 }
 
-__attribute__((flatten)) static void write_result(void *context, uint64_t seq, const ResultLayout *layout,
-                                                  const Result *result)
+[[gnu::flatten]] static void write_result(void *context, uint64_t seq, const ResultLayout *layout, const Result *result)
 {
     Renderer *renderer = context;
     if (!renderer->room) {

@@ -13,7 +13,7 @@ enum {
 
 void history_init(History *history, const Plan *plan)
 {
-    *history = (History){0};
+    *history = (History){};
     for (Side side = 0; side < SIDE_COUNT; side++) {
         history->sides[side].lacking = field_set_count(plan->sides[side].fields);
         history->sides[side].has_had = g_new0(bool, history->sides[side].lacking);

@@ -12,7 +12,7 @@ enum {
 typedef struct {
     Step *step;
     const WatermarkSpec *rules;
-    Source *source;   /* NULL until it has said something usable */
+    Source *source;   /* nullptr until it has said something usable */
     Millis reference; /* its highest timestamp before this batch */
     bool releases;    /* the batch ends a hold */
     bool per_event;
@@ -23,7 +23,7 @@ typedef struct {
     size_t count; /* from here on, of the current run */
     const Bytes *events;
     Millis *times;
-    Millis *marks; /* the values of watermark.field, or NULL */
+    Millis *marks; /* the values of watermark.field, or nullptr */
     const Value *time_values;
     JoinRun join_runs[SIDE_COUNT];
     DedupeRows join_dedupe[SIDE_COUNT];
@@ -259,7 +259,7 @@ static void prepare_lanes(Intake *intake, Rows rows)
 {
     Step *step = intake->step;
     Run *run = &step->run;
-    rows.not_numbers = NULL;
+    rows.not_numbers = nullptr;
     intake->keys = run->kept_by ? columns_keys(step->plan->keys, &rows) : run->columns.keys;
     intake->lanes = run->kept_by ? arena_array(rows.scratch, uint32_t, rows.count) : run->lanes;
 }
@@ -271,7 +271,7 @@ static void prepare_join(Intake *intake, Side side, const Rows *rows)
     if (!plan->sides[side].dedupe_key.count)
         return;
     intake->join_runs[side].duplicates = arena_array(rows->scratch, bool, rows->count);
-    intake->join_dedupe[side] = pipeline_dedupe_rows(plan, side, rows, NULL);
+    intake->join_dedupe[side] = pipeline_dedupe_rows(plan, side, rows, nullptr);
     intake->fresh = arena_array(rows->scratch, uint32_t, rows->count);
 }
 
@@ -331,7 +331,7 @@ static void begin_timed_batch(Intake *intake)
     const Input *input = intake->step->input;
     const Watermarks *sources = &intake->step->query->sources;
     const Source *known =
-        sources->holding.length || sources->idle.length ? watermarks_find(sources, source_id(input)) : NULL;
+        sources->holding.length || sources->idle.length ? watermarks_find(sources, source_id(input)) : nullptr;
     intake->releases = known && known->holding && !input->hold;
     intake->per_event = intake->rules->advance == ADVANCE_PER_EVENT && !input->hold && !intake->releases;
     if (intake->rules->max_future != TIME_NEVER && !input->from_upstream) {

@@ -14,7 +14,7 @@
 #include "engine/query/join_tree.h"
 #include "engine/query/pages.h"
 
-#define SHORTEST_PAGE ((Millis)256) /* or narrow bounds would cost a page for each event */
+constexpr Millis SHORTEST_PAGE = 256; /* or narrow bounds would cost a page for each event */
 
 enum {
     PAGES_PER_EVENT = 4, /* the most it looks at, and then the one it is stored on */
@@ -37,7 +37,8 @@ struct Join {
     size_t page_bytes;
     Interval recent_slice; /* of a window join: the times that have `recent_reach` */
     Reach recent_reach;
-    const Page *visited[SIDE_COUNT][PAGES_PER_EVENT]; /* by each side's last event, as a guess for its next; or NULL */
+    const Page
+        *visited[SIDE_COUNT][PAGES_PER_EVENT]; /* by each side's last event, as a guess for its next; or nullptr */
 };
 
 static Reach reach_of(Join *join, Side side, Millis time)
@@ -120,7 +121,7 @@ static void hand_on(Pairs *pairs)
     pairs->count = 0;
 }
 
-/* `right` is NULL for an unmatched event. */
+/* `right` is nullptr for an unmatched event. */
 static void add_pair(const Plan *plan, Pairs *pairs, const JoinEvent *left, const JoinEvent *right)
 {
     if (!pairs->times) {
@@ -222,7 +223,7 @@ static void add_event(Join *join, Side side, const JoinRun *run, size_t row, Mil
     if (probe.reach.last > watermark && (waits || may_pair))
         store(join, side, key, probe.event, waits);
     else if (waits)
-        add_pair(join->plan, pairs, probe.event, NULL);
+        add_pair(join->plan, pairs, probe.event, nullptr);
 }
 
 static void prefetch(const Join *join, Side side, const Key *key)
@@ -258,7 +259,7 @@ void join_advance(Join *join, Millis watermark, Pairs *pairs)
     while (heap_first_due(&join->waiting) <= watermark) {
         JoinEvent *left = heap_first(&join->waiting, JoinEvent, waiting);
         heap_remove(&join->waiting, &left->waiting);
-        add_pair(join->plan, pairs, left, NULL);
+        add_pair(join->plan, pairs, left, nullptr);
     }
     hand_on(pairs);
     for (Side side = 0; side < SIDE_COUNT; side++)
@@ -354,7 +355,7 @@ static void load_tree(Join *join, Side side, Reader *reader, Arena *scratch)
 
 void join_load(Join *join, Reader *reader)
 {
-    Arena scratch = {0};
+    Arena scratch = {};
     join->arrivals = get_unsigned(reader);
     for (Side side = 0; side < SIDE_COUNT; side++)
         for (size_t pages = get_count(reader); pages > 0 && !reader->failed; pages--)

@@ -5,7 +5,7 @@
 static const Value *whole_events(const Bytes *events, size_t count, Arena *scratch)
 {
     Value *column = arena_array(scratch, Value, count);
-    Buffer text = {0};
+    Buffer text = {};
     for (size_t row = 0; row < count; row++) {
         text.length = 0;
         event_write_minified(&text, events[row]);
@@ -22,5 +22,5 @@ JoinRun join_prepare(const Plan *plan, Side side, const Rows *rows, const Bytes 
     for (size_t i = 0; i < reads->carried_count; i++)
         carried[i] = reads->carried[i] == WHOLE_EVENT ? whole_events(events, rows->count, rows->scratch)
                                                       : rows->columns[reads->carried[i]];
-    return (JoinRun){columns_match_keys(reads->join_key, rows), carried, rows->times, rows->scratch, NULL};
+    return (JoinRun){columns_match_keys(reads->join_key, rows), carried, rows->times, rows->scratch, nullptr};
 }

@@ -4,11 +4,11 @@
 #include "engine/query/columns.h"
 
 typedef struct {
-    MatchKeys match; /* `keys` is NULL if the stream does not feed this side */
+    MatchKeys match; /* `keys` is nullptr if the stream does not feed this side */
     const Value *const *carried;
     const Millis *times;
     Arena *scratch;
-    bool *duplicates; /* rows to leave out; NULL without `dedupe` on this side */
+    bool *duplicates; /* rows to leave out; nullptr without `dedupe` on this side */
 } JoinRun;
 
 static inline bool join_takes(const JoinRun *run, size_t row)

@@ -28,7 +28,7 @@ static Halves split(JoinEvent *node, Millis time)
             node = node->earlier;
         }
     }
-    *through = *after = NULL;
+    *through = *after = nullptr;
     return halves;
 }
 
@@ -59,7 +59,7 @@ bool join_tree_has(const JoinEvent *root, Reach reach)
 {
     while (root && (root->time < reach.first || root->time > reach.last))
         root = root->time < reach.first ? root->later : root->earlier;
-    return root != NULL;
+    return root != nullptr;
 }
 
 void join_tree_visit(JoinEvent *root, Reach reach, JoinEventVisitor *visit, void *context)

@@ -1,5 +1,5 @@
 /* One key's stored events in order of time, and then of insertion. Finding those within reach passes over no others,
- * however busy the key is. NULL is an empty tree, and the caller owns the events. */
+ * however busy the key is. nullptr is an empty tree, and the caller owns the events. */
 #pragma once
 
 #include "engine/base/heap.h"

@@ -15,7 +15,7 @@ enum {
     EVENTS_PER_SURVEYED_LANE = 16
 };
 
-KeyLanes *key_lanes_new(void)
+KeyLanes *key_lanes_new()
 {
     KeyLanes *lanes = g_new(KeyLanes, 1);
     *lanes = (KeyLanes){.touched = g_ptr_array_new(), .open = g_ptr_array_new()};
@@ -101,7 +101,7 @@ static void count_windows(KeyLanes *lanes, KeyLane *lane)
         return;
     if (windows_next_due(*windows) == TIME_NEVER)
         g_clear_pointer(windows, windows_free);
-    set_open(lanes, lane, *windows != NULL);
+    set_open(lanes, lane, *windows != nullptr);
     lanes->window_bytes -= lane->bytes;
     lane->bytes = *windows ? windows_bytes(*windows) : 0;
     lanes->window_bytes += lane->bytes;
@@ -301,7 +301,7 @@ void key_lanes_run_quiet(Step *step)
 void lane_save(const Lane *lane, Buffer *out)
 {
     put_signed(out, lane->watermark);
-    put_unsigned(out, lane->windows != NULL);
+    put_unsigned(out, lane->windows != nullptr);
     if (lane->windows)
         windows_save(lane->windows, out);
 }

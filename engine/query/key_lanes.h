@@ -23,12 +23,11 @@ struct KeyLanes {
     KeyTable by_key; /* of KeyLane pointers; an entry's number is its lane's */
     Arena memory;
     GPtrArray *touched; /* by the current batch */
-    GArray *changed; /* the numbers, as uint64_t, of at least those that have had events since key_lanes_fire_changed */
-    GPtrArray *open; /* those that have windows, in no order */
-    KeyTable
-        waiting; /* for each holder, the GPtrArray of the lanes that it holds; for 0, of those that await the period */
-    Heap quiet;  /* by when quiet time brings something due */
-    Heap due;    /* by the watermark that does; empty until there is a floor */
+    GArray *changed;    /* uint64_t numbers: at least those with events since key_lanes_fire_changed */
+    GPtrArray *open;    /* those that have windows, in no order */
+    KeyTable waiting;   /* for each holder, a GPtrArray of those it holds; for 0, of those that await the period */
+    Heap quiet;         /* by when quiet time brings something due */
+    Heap due;           /* by the watermark that does; empty until there is a floor */
     bool has_floor;
     Millis highest; /* watermark */
     size_t window_bytes;
@@ -36,7 +35,7 @@ struct KeyLanes {
     uint64_t next_survey;  /* a count of events */
 };
 
-KeyLanes *key_lanes_new(void);
+KeyLanes *key_lanes_new();
 void key_lanes_free(KeyLanes *lanes);
 size_t key_lanes_bytes(const KeyLanes *lanes);
 /* What the current batch has added so far, which key_lanes_bytes counts only at its end. */

@@ -12,12 +12,12 @@ static int compare_spans(const void *left_page, const void *right_page)
 
 static void *page_at(GTreeNode *node)
 {
-    return node ? g_tree_node_value(node) : NULL;
+    return node ? g_tree_node_value(node) : nullptr;
 }
 
 void *pages_search(Pages *pages, Interval span)
 {
-    Interval *page = pages->tree ? g_tree_lookup(pages->tree, &span) : NULL;
+    Interval *page = pages->tree ? g_tree_lookup(pages->tree, &span) : nullptr;
     if (page)
         pages->recent = page;
     return page;
@@ -34,7 +34,7 @@ void pages_add(Pages *pages, void *page)
 void pages_remove(Pages *pages, void *page)
 {
     g_tree_remove(pages->tree, page);
-    pages->recent = NULL;
+    pages->recent = nullptr;
     if (pages_count(pages) == 0)
         g_clear_pointer(&pages->tree, g_tree_unref);
 }
@@ -46,7 +46,7 @@ size_t pages_count(const Pages *pages)
 
 void *pages_first(const Pages *pages)
 {
-    return pages->tree ? page_at(g_tree_node_first(pages->tree)) : NULL;
+    return pages->tree ? page_at(g_tree_node_first(pages->tree)) : nullptr;
 }
 
 void *pages_next(const Pages *pages, const void *page)

@@ -20,7 +20,7 @@ void pages_add(Pages *pages, void *page);
 /* The caller frees the page. */
 void pages_remove(Pages *pages, void *page);
 size_t pages_count(const Pages *pages);
-/* Each is NULL when there is none. */
+/* Each is nullptr when there is none. */
 void *pages_first(const Pages *pages);
 void *pages_next(const Pages *pages, const void *page);
 

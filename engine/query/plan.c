@@ -40,7 +40,7 @@ static void add_stream(Plan *plan, const char *name, Side side)
     plan->streams[index].feeds[side] = true;
 }
 
-/* A NULL follows the names. */
+/* A nullptr follows the names. */
 static void list_streams(Plan *plan)
 {
     const QuerySpec *spec = &plan->spec;
@@ -68,12 +68,12 @@ static bool compile_time(Plan *plan, Error *error)
     if (!plan_has_event_time(plan))
         return true;
     plan->time_format = time_format_new(time->unit, time->format, time->zone, error);
-    return plan->time_format != NULL;
+    return plan->time_format != nullptr;
 }
 
 static bool open_zone(const char *name, Zone **zone, const char *pointer, Error *error)
 {
-    *zone = name ? zone_open(name, error) : NULL;
+    *zone = name ? zone_open(name, error) : nullptr;
     return !name || *zone || error_point_at(error, "%s", pointer);
 }
 
@@ -107,7 +107,7 @@ static bool compile_join(Plan *plan, Error *error)
             plan_carry(plan, side, WHOLE_EVENT);
     }
     for (size_t i = 0; i < on.count; i++) {
-        Expr *terms[SIDE_COUNT] = {NULL};
+        Expr *terms[SIDE_COUNT] = {nullptr};
         bool compiled = plan_compile_join_term(plan, on.items[i], terms, error);
         for (Side side = 0; side < SIDE_COUNT; side++)
             plan->sides[side].join_key.items[i] = terms[side];
@@ -119,7 +119,7 @@ static bool compile_join(Plan *plan, Error *error)
 
 static bool compile_optional(const char *text, ExprScope scope, Expr **expr, const char *pointer, Error *error)
 {
-    *expr = text ? expr_compile(text, &scope, NULL, error) : NULL;
+    *expr = text ? expr_compile(text, &scope, nullptr, error) : nullptr;
     return !text || *expr || error_point_at(error, "%s", pointer);
 }
 
@@ -129,7 +129,7 @@ static bool compile_dedupe(Plan *plan, Error *error)
     for (Side side = 0; side < SIDE_COUNT; side++)
         plan->sides[side].dedupe_key.items = plan_array(plan, Expr *, by.count);
     for (size_t i = 0; i < by.count; i++) {
-        Expr *terms[SIDE_COUNT] = {NULL};
+        Expr *terms[SIDE_COUNT] = {nullptr};
         bool compiled = plan_has_join(plan)
                             ? plan_compile_dedupe_term(plan, by.items[i], terms, error)
                             : compile_optional(by.items[i], plan_event_scope(plan), &terms[SIDE_LEFT], "", error);
@@ -155,7 +155,7 @@ static bool has_name(const Bytes *names, size_t count, Bytes name)
 /* Refuses a name that the query gives to something else. */
 static bool check_name_is_free(const Plan *plan, const char *name, Error *error)
 {
-    static const char *const window_fields[] = {"window_start", "window_end", "ts", NULL};
+    static const char *const window_fields[] = {"window_start", "window_end", "ts", nullptr};
     if (plan->spec.into && plan_has_window(plan) && g_strv_contains(window_fields, name))
         return error_set(error, ERROR_INVALID, "\"into\" adds the field \"%s\" to each event; use another name.", name);
     if (plan->spec.top.n && strcmp(name, "rank") == 0)
@@ -166,7 +166,7 @@ static bool check_name_is_free(const Plan *plan, const char *name, Error *error)
 static bool compile_key(Plan *plan, size_t index, Bytes *names, Error *error)
 {
     ExprScope scope = plan_event_scope(plan);
-    g_autofree char *name = NULL;
+    g_autofree char *name = nullptr;
     plan->keys.items[index] = expr_compile(plan->spec.key_by.items[index], &scope, &name, error);
     if (!plan->keys.items[index] || !check_name_is_free(plan, name, error))
         return false;
@@ -227,7 +227,7 @@ static bool compile_outputs(Plan *plan, Error *error)
 {
     const OutputList *outputs = plan_has_window(plan) ? &plan->spec.aggregates : &plan->spec.select;
     Bytes *names = plan_array(plan, Bytes, outputs->count + 1);
-    plan->aggregates = plan_has_window(plan) ? aggregates_new() : NULL;
+    plan->aggregates = plan_has_window(plan) ? aggregates_new() : nullptr;
     plan->select = new_list(plan, plan->spec.select.count);
     for (size_t i = 0; i < outputs->count; i++) {
         names[i] = bytes_of(outputs->names[i]);
@@ -259,7 +259,7 @@ static bool compile_window(Plan *plan, Error *error)
                                 .aggregates = plan->aggregates,
                                 .allowed_lateness = spec->allowed_lateness,
                                 .trigger_count = spec->trigger.count,
-                                .trigger_when = plan->when != NULL,
+                                .trigger_when = plan->when != nullptr,
                                 .purge = spec->trigger.purge,
                                 .final_only = spec->emit == EMIT_FINAL};
     plan->window_bytes = aggregates_state_size(plan->aggregates) + WINDOW_OVERHEAD_BYTES;
@@ -343,13 +343,13 @@ Plan *plan_compile(QuerySpec *spec, Error *error)
 {
     Plan *plan = g_new0(Plan, 1);
     plan->spec = *spec;
-    spec->memory = (Arena){0};
+    spec->memory = (Arena){};
     for (Side side = 0; side < SIDE_COUNT; side++)
         plan->sides[side].fields = field_set_new();
     if (compile_sections(plan, error))
         return plan;
     plan_free(plan);
-    return NULL;
+    return nullptr;
 }
 
 static void free_list(ExprList list)

@@ -162,7 +162,7 @@ static bool compile_half(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], 
 {
     Half half = {plan, SIDE_COUNT};
     ExprScope scope = {.find_column = find_half_column, .context = &half, .has_event_time = true};
-    Expr *expr = expr_compile(text, &scope, NULL, error);
+    Expr *expr = expr_compile(text, &scope, nullptr, error);
     if (!expr)
         return false;
     if (half.side == SIDE_COUNT || terms[half.side]) {
@@ -173,7 +173,7 @@ static bool compile_half(Plan *plan, const char *text, Expr *terms[SIDE_COUNT], 
     return true;
 }
 
-/* The first sign of a comparison outside quotes and brackets, or NULL. */
+/* The first sign of a comparison outside quotes and brackets, or nullptr. */
 static const char *find_comparison(const char *text)
 {
     char quote = '\0';
@@ -189,7 +189,7 @@ static const char *find_comparison(const char *text)
             depth += (*text == '(') - (*text == ')');
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 static int find_shared_column(void *fields, Bytes path, Error *error)
@@ -213,7 +213,7 @@ bool plan_compile_join_term(Plan *plan, const char *text, Expr *terms[SIDE_COUNT
     for (Side side = 0; side < SIDE_COUNT; side++) {
         ExprScope scope = side_scope(plan, side);
         scope.find_column = find_shared_column;
-        terms[side] = expr_compile(text, &scope, NULL, error);
+        terms[side] = expr_compile(text, &scope, nullptr, error);
         if (!terms[side])
             return false;
     }
@@ -245,7 +245,7 @@ bool plan_compile_dedupe_term(Plan *plan, const char *text, Expr *terms[SIDE_COU
     for (Side side = 0; side < SIDE_COUNT; side++) {
         DedupeTerm term = {.fields = plan->sides[side].fields, .side = side};
         ExprScope scope = {.find_column = find_dedupe_column, .context = &term, .has_event_time = true};
-        terms[side] = expr_compile(text, &scope, NULL, error);
+        terms[side] = expr_compile(text, &scope, nullptr, error);
         if (!terms[side])
             return false;
         if (term.names[SIDE_LEFT] + term.names[SIDE_RIGHT] + term.names[SIDE_COUNT] > 1)

@@ -8,7 +8,7 @@ static void pairs_ready(void *context, const Value *const *columns, const Millis
 {
     Step *step = context;
     step->query->counts.pairs += count;
-    pipeline_prepare(step, columns, times, count, NULL);
+    pipeline_prepare(step, columns, times, count, nullptr);
     pipeline_take(step, 0, count);
 }
 

@@ -120,5 +120,5 @@ const char *query_waiting_for(const Query *query, Stamp now, Arena *arena);
 void query_write_windows(Query *query, size_t limit, Buffer *out);
 
 void query_save(const Query *query, Buffer *out);
-/* NULL if the bytes are not what query_save wrote under this plan. */
+/* nullptr if the bytes are not what query_save wrote under this plan. */
 Query *query_load(const Plan *plan, Bytes saved);

@@ -20,7 +20,7 @@ typedef struct {
     Key key;              /* a long one's bytes follow the entry */
     Buffer values;        /* in their stored form */
     Value score;          /* borrows from `values` or `key` */
-    GSequenceIter *place; /* NULL while it is not ranked */
+    GSequenceIter *place; /* nullptr while it is not ranked */
     uint64_t rank;
     bool changed;
 } Entry;
@@ -28,7 +28,7 @@ typedef struct {
 typedef struct {
     GSequence *order;
     GPtrArray *leaders;
-    const Entry *last_in_running;     /* NULL if unknown, or fewer than n */
+    const Entry *last_in_running;     /* nullptr if unknown, or fewer than n */
     uint64_t moved_from, moved_until; /* no leader outside these places has changed since it was settled */
     bool unsettled;
 } Group;
@@ -131,7 +131,7 @@ static Group *group_for(Ranking *ranking, Page *page, const Key *key)
     Key group_key = key_of(buffer_bytes(&ranking->group_key));
     void **group = pointer_for(&page->groups, &group_key);
     if (!*group) {
-        *group = g_memdup2(&(Group){.order = g_sequence_new(NULL), .leaders = g_ptr_array_new()}, sizeof(Group));
+        *group = g_memdup2(&(Group){.order = g_sequence_new(nullptr), .leaders = g_ptr_array_new()}, sizeof(Group));
         account(ranking, page, sizeof(Group) + GROUP_OVERHEAD_BYTES);
     }
     return *group;
@@ -211,7 +211,7 @@ static void place_entry(Ranking *ranking, Page *page, Group *group, Entry *entry
     bool has_leaders = group->leaders->len > 0; /* or else every place is new, and none need be looked up */
     uint64_t from = has_leaders ? place_in_top(entry, n) : 0;
     g_clear_pointer(&entry->place, g_sequence_remove);
-    group->last_in_running = NULL;
+    group->last_in_running = nullptr;
     if (values)
         insert_entry(ranking, page, group, entry, values);
     note_move(group, from, has_leaders ? place_in_top(entry, n) : n, n);
@@ -243,7 +243,7 @@ static void report(const Ranking *ranking, const Page *page, const Entry *entry,
 {
     if (!sink)
         return;
-    Value *values = NULL;
+    Value *values = nullptr;
     if (entry->rank) {
         Reader stored = reader_of(buffer_bytes(&entry->values));
         values = arena_array(sink->scratch, Value, ranking->plan->output_count + 1);
@@ -369,5 +369,5 @@ void ranking_load(Ranking *ranking, Reader *reader)
             ranking_offer(ranking, &(Firing){.key = &key, .window = window}, values);
         }
     }
-    ranking_settle(ranking, NULL);
+    ranking_settle(ranking, nullptr);
 }

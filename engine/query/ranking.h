@@ -5,7 +5,7 @@
 
 typedef struct Ranking Ranking;
 
-/* `values` end with the rank, or are NULL for a key that has left the top. */
+/* `values` end with the rank, or are nullptr for a key that has left the top. */
 typedef struct {
     void (*changed)(void *context, const Firing *firing, const Value *values);
     void *context;
@@ -16,7 +16,7 @@ Ranking *ranking_new(const Plan *plan);
 void ranking_free(Ranking *ranking);
 size_t ranking_bytes(const Ranking *ranking);
 
-/* Notes a key's new values, or with NULL that it is no longer to be ranked. */
+/* Notes a key's new values, or with nullptr that it is no longer to be ranked. */
 void ranking_offer(Ranking *ranking, const Firing *firing, const Value *values);
 /* Whether the offers not yet settled are for some other window. */
 bool ranking_is_on_another_window(const Ranking *ranking, Interval window);

@@ -5,7 +5,7 @@
 
 /* What a firing comes to. */
 typedef struct {
-    const Value *values; /* NULL if it does not pass */
+    const Value *values; /* nullptr if it does not pass */
     Passing passing;
     Millis into_time;
 } Verdict;
@@ -16,7 +16,7 @@ static void take_superseded(Step *step, const Firing *firing, Result *result)
     Buffer *seqs = &step->work->replaces;
     seqs->length = 0;
     for (size_t i = 0; i < firing->supersedes_count; i++) {
-        uint64_t seq = standing_take(&step->query->standing, firing->key, firing->supersedes[i], NULL);
+        uint64_t seq = standing_take(&step->query->standing, firing->key, firing->supersedes[i], nullptr);
         if (seq)
             put_fixed64(seqs, seq);
     }
@@ -97,12 +97,12 @@ static void publish_change(Step *step, const Firing *firing, const Value *values
         publish(step, firing, (Verdict){.values = values, .passing = change});
         return;
     }
-    Result last = {0};
+    Result last = {};
     if (!standing_is_empty(&step->query->standing))
         take_superseded(step, firing, &last);
     if (last.replaces_count && !firing->final)
         standing_put(&step->query->standing, firing->key, firing->window, last.replaces[last.replaces_count - 1],
-                     (Bytes){0});
+                     (Bytes){});
 }
 
 static Millis last_instant(Interval window)
@@ -144,15 +144,15 @@ const Value *results_test(Step *step, const Expr *condition, const Firing *firin
         for (size_t part = 0; part < key_count; part++)
             parts[part * count + i] = get_value(&key);
     }
-    return expr_evaluate(condition, &(Rows){count, columns, NULL, scratch, &step->query->not_numbers});
+    return expr_evaluate(condition, &(Rows){count, columns, nullptr, scratch, &step->query->not_numbers});
 }
 
-/* `into_times` is NULL for the firings of windows. */
+/* `into_times` is nullptr for the firings of windows. */
 static void add_results(Step *step, const Firing *firings, const Value *const *outputs, size_t count, FiringOrder order,
                         const Millis *into_times)
 {
     const Plan *plan = step->plan;
-    const Value *verdicts = plan->having ? results_test(step, plan->having, firings, outputs, count) : NULL;
+    const Value *verdicts = plan->having ? results_test(step, plan->having, firings, outputs, count) : nullptr;
     size_t value_count = plan->layout.whole_event ? 1 : plan->output_count;
     Value *values = arena_array(&step->work->results, Value, value_count);
     for (size_t i = 0; i < count; i++) {
@@ -164,17 +164,17 @@ static void add_results(Step *step, const Firing *firings, const Value *const *o
         if (plan->spec.emit == EMIT_CHANGES)
             publish_change(step, firing, values, passes);
         else if (plan->spec.top.n)
-            rank(step, firing, passes ? values : NULL, order);
+            rank(step, firing, passes ? values : nullptr, order);
         else
             publish(step, firing,
-                    (Verdict){.values = passes ? values : NULL,
+                    (Verdict){.values = passes ? values : nullptr,
                               .into_time = into_times ? into_times[i] : last_instant(firing->window)});
     }
 }
 
 void results_add(Step *step, const Firing *firings, const Value *const *outputs, size_t count, FiringOrder order)
 {
-    add_results(step, firings, outputs, count, order, NULL);
+    add_results(step, firings, outputs, count, order, nullptr);
 }
 
 static Value whole_event(Step *step, uint32_t row)

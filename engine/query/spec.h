@@ -1,4 +1,4 @@
-/* A query's definition as plain data, with defaults filled in. Text that was not given is NULL. */
+/* A query's definition as plain data, with defaults filled in. Text that was not given is nullptr. */
 #pragma once
 
 #include "engine/event/timestamp.h"
@@ -67,7 +67,7 @@ typedef enum {
 } JoinType;
 
 typedef struct {
-    const char *stream; /* NULL without a join */
+    const char *stream; /* nullptr without a join */
     TextList on;
     JoinType type;
     Millis lower, upper; /* `within` */
@@ -91,7 +91,7 @@ typedef struct {
     uint64_t size;
 } Retention;
 
-#define DEFAULT_RETENTION ((Retention){7 * DAY, (uint64_t)10 << 30})
+constexpr Retention DEFAULT_RETENTION = {7 * DAY, (uint64_t)10 << 30};
 
 typedef struct {
     const char *name;

@@ -7,7 +7,7 @@
 
 typedef struct {
     uint64_t seq;
-    GBytes *into_event; /* or NULL */
+    GBytes *into_event; /* or nullptr */
 } Entry;
 
 enum {
@@ -42,7 +42,7 @@ static void release_event(Standing *standing, Entry *entry)
 
 void standing_init(Standing *standing)
 {
-    *standing = (Standing){0};
+    *standing = (Standing){};
     key_table_init(&standing->entries, sizeof(Entry));
 }
 

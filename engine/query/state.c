@@ -28,9 +28,9 @@ Query *query_new(const Plan *plan, uint64_t generation, const uint64_t *first_se
                      .watermark = TIME_NONE,
                      .into_watermark = TIME_NONE,
                      .lane.watermark = TIME_NONE,
-                     .join = plan_has_join(plan) ? join_new(plan) : NULL,
-                     .key_lanes = plan->spec.watermark.per_key ? key_lanes_new() : NULL,
-                     .ranking = plan->spec.top.n ? ranking_new(plan) : NULL};
+                     .join = plan_has_join(plan) ? join_new(plan) : nullptr,
+                     .key_lanes = plan->spec.watermark.per_key ? key_lanes_new() : nullptr,
+                     .ranking = plan->spec.top.n ? ranking_new(plan) : nullptr};
     query->layout.generation = generation;
     for (FeedKind feed = 0; feed < FEED_COUNT; feed++)
         query->first_seq[feed] = query->next.feeds[feed] = first_seq[feed];
@@ -168,7 +168,7 @@ static void load_bookkeeping(Query *query, Reader *reader)
     for (size_t i = 0; i < G_N_ELEMENTS(TIMES); i++)
         *(Millis *)((char *)query + TIMES[i].offset) = get_time_or(reader, TIMES[i].special);
     Bytes fault = get_bytes(reader), not_number = get_bytes(reader);
-    query->last_fault = fault.length ? g_strndup(fault.data, fault.length) : NULL;
+    query->last_fault = fault.length ? g_strndup(fault.data, fault.length) : nullptr;
     memcpy(query->not_numbers.first, not_number.data, MIN(not_number.length, sizeof query->not_numbers.first - 1));
     disorder_load(&query->disorder, reader);
     history_load(&query->history, query->plan, reader);
@@ -196,14 +196,14 @@ Query *query_load(const Plan *plan, Bytes saved)
 {
     Reader reader = reader_of(saved);
     if (get_unsigned(&reader) != SNAPSHOT_VERSION)
-        return NULL;
-    Query *query = query_new(plan, 0, (uint64_t[FEED_COUNT]){0});
+        return nullptr;
+    Query *query = query_new(plan, 0, (uint64_t[FEED_COUNT]){});
     load_bookkeeping(query, &reader);
     load_stages(query, &reader);
     if (!reader.failed && reader_left(&reader) == 0)
         return query;
     query_free(query);
-    return NULL;
+    return nullptr;
 }
 
 size_t query_lane_count(const Query *query)

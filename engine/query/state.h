@@ -20,7 +20,7 @@
 
 /* Windows under one watermark. A query has one lane, or with watermark.scope "key" one for each key. */
 typedef struct {
-    Windows *windows; /* NULL until needed */
+    Windows *windows; /* nullptr until needed */
     Millis watermark;
 } Lane;
 
@@ -48,7 +48,7 @@ struct Query {
     Millis last_input_at;
 
     Watermarks sources;
-    Join *join; /* like the other pointers, NULL unless the plan has one */
+    Join *join; /* like the other pointers, nullptr unless the plan has one */
     Dedupe dedupe[SIDE_COUNT];
     Lane lane;
     KeyLanes *key_lanes;
@@ -57,7 +57,7 @@ struct Query {
     Standing standing;
 
     Counts counts;
-    char *last_fault; /* the cause of a recent future or invalid event, or NULL */
+    char *last_fault; /* the cause of a recent future or invalid event, or nullptr */
     NotNumbers not_numbers;
     Disorder disorder;
     History history;
@@ -67,8 +67,8 @@ struct Query {
 typedef struct {
     Rows rows;                /* the ones kept */
     const uint32_t *origins;  /* each kept row's place in the whole run */
-    const uint32_t *kept_by;  /* how many rows were kept before each place; NULL without `where` */
-    const Bytes *events;      /* by place; NULL for pairs */
+    const uint32_t *kept_by;  /* how many rows were kept before each place; nullptr without `where` */
+    const Bytes *events;      /* by place; nullptr for pairs */
     uint32_t *lanes;          /* by kept row, with a lane for each key */
     WindowEvents columns;     /* by kept row */
     const Value *const *maps; /* the columns of `select` */

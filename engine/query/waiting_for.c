@@ -141,7 +141,7 @@ static const Source *holder_of_watermark(const Watermarks *sources)
 {
     if (sources->active.count)
         return heap_first(&sources->active, Source, rank);
-    const Source *furthest = NULL;
+    const Source *furthest = nullptr;
     for (size_t i = 0; i < watermarks_source_count(sources); i++)
         if (!furthest || watermarks_source(sources, i)->pending > furthest->pending)
             furthest = watermarks_source(sources, i);
@@ -197,7 +197,7 @@ static void say_none_open(Reply *reply)
 /* The key whose next window ends first, or with very many keys, the first among some of them. */
 static const KeyLane *most_behind(const KeyLanes *lanes)
 {
-    const KeyLane *found = NULL;
+    const KeyLane *found = nullptr;
     Millis first = TIME_NEVER;
     for (guint left = lanes->open->len, searched = 0; left-- > 0 && searched < MAX_KEYS_SEARCHED; searched++) {
         const KeyLane *lane = lanes->open->pdata[left];
@@ -212,7 +212,7 @@ static const KeyLane *most_behind(const KeyLanes *lanes)
 
 static void say_key(Reply *reply, const KeyLane *lane)
 {
-    Buffer key = {0};
+    Buffer key = {};
     json_write_key(&key, &reply->plan->layout, key_table_key(&reply->query->key_lanes->by_key, lane->number));
     g_autofree char *shown = g_utf8_make_valid(key.data, (gssize)MIN(key.length, (size_t)MAX_KEY_SHOWN));
     say(reply, "%s%s", shown, key.length > MAX_KEY_SHOWN ? "..." : "");

@@ -31,11 +31,11 @@ static void free_workspace(void *work)
 
 static GPrivate spare = G_PRIVATE_INIT(free_workspace);
 
-Workspace *workspace_borrow(void)
+Workspace *workspace_borrow()
 {
     Workspace *work = g_private_get(&spare);
     if (work) {
-        g_private_set(&spare, NULL);
+        g_private_set(&spare, nullptr);
         return work;
     }
     work = g_new0(Workspace, 1);

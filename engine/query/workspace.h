@@ -11,5 +11,5 @@ typedef struct {
 } Workspace;
 
 /* The thread's own is out of reach until it is returned, so an output callback may apply an input to another query. */
-Workspace *workspace_borrow(void);
+Workspace *workspace_borrow();
 void workspace_return(Workspace *work);

@@ -2,12 +2,12 @@
 #include "engine/runtime/core.h"
 
 /* Longer than a refused sender is told to wait, so that its wait does not count as silence. */
-#define OVERLOAD_GRACE (2 * SECOND)
+constexpr Millis OVERLOAD_GRACE = 2 * SECOND;
 
 void admission_refuse(Runtime *runtime, Submission *submission, const Error *error)
 {
     if (submission->record.type == RECORD_BATCH && !submission->runner) {
-        Stream *stream = catalog_stream(&runtime->catalog, submission->target, NULL);
+        Stream *stream = catalog_stream(&runtime->catalog, submission->target, nullptr);
         if (stream)
             stream_note_refusal(stream, error);
     }
@@ -48,7 +48,7 @@ bool admit_load(Runtime *runtime, const Submission *input, Error *error)
 {
     uint64_t pending = runtime->pending_bytes, limit = runtime->options.max_pending;
     if (pending < limit ||
-        (pending / 2 < limit && !has_a_backlog(catalog_stream(&runtime->catalog, input->target, NULL))))
+        (pending / 2 < limit && !has_a_backlog(catalog_stream(&runtime->catalog, input->target, nullptr))))
         return true;
     excuse_silence(runtime);
     return error_set(error, ERROR_BUSY,
@@ -77,7 +77,7 @@ static Admission answer_duplicate(Runtime *runtime, Stream *stream, Submission *
     }
     stream->duplicates++;
     input->receipt = (Receipt){.accepted = original->events, .batch = original->batch, .duplicate = true};
-    submission_reply(runtime, input, NULL);
+    submission_reply(runtime, input, nullptr);
     return ADMISSION_ANSWERED;
 }
 
@@ -98,13 +98,13 @@ static Stream *create_stream(Runtime *runtime, const char *name, Error *error)
 {
     Change change = change_start(runtime);
     bool valid = change_ensure_stream(&change, name, error) != 0;
-    return change_finish(&change, valid, error) ? catalog_stream(&runtime->catalog, name, error) : NULL;
+    return change_finish(&change, valid, error) ? catalog_stream(&runtime->catalog, name, error) : nullptr;
 }
 
 static Admission admit_to_stream(Runtime *runtime, Submission *input, KeyTable *group_keys)
 {
     Error error;
-    Stream *stream = catalog_stream(&runtime->catalog, input->target, NULL);
+    Stream *stream = catalog_stream(&runtime->catalog, input->target, nullptr);
     if (!stream && !(stream = create_stream(runtime, input->target, &error)))
         return refuse(runtime, input, &error);
     input->record.topic = input_topic(stream->id);

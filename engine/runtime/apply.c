@@ -39,7 +39,7 @@ static bool apply_query_input(Runtime *runtime, const Record *record, Submission
     Runner *runner = find_by_id(runtime->catalog.runners, topic_owner(record->topic));
     if (runner && submission)
         tasks_hand_out(runtime, submission, &runner, 1);
-    return runner != NULL;
+    return runner != nullptr;
 }
 
 static bool apply_feed_block(Runtime *runtime, const Record *record)
@@ -60,7 +60,7 @@ static bool apply_stream_set(Catalog *catalog, const Record *record, Reader *hea
     char name[NAME_SIZE];
     name_get(head, name);
     uint64_t id = get_unsigned(head);
-    Stream *stream = catalog_stream(catalog, name, NULL);
+    Stream *stream = catalog_stream(catalog, name, nullptr);
     if (!stream && !catalog_id_is_free(catalog, id))
         return false;
     if (!stream)
@@ -73,7 +73,7 @@ static bool apply_stream_deleted(Runtime *runtime, Reader *head)
 {
     char name[NAME_SIZE];
     name_get(head, name);
-    Stream *stream = catalog_stream(&runtime->catalog, name, NULL);
+    Stream *stream = catalog_stream(&runtime->catalog, name, nullptr);
     if (!stream || stream->readers->len || stream->writers->len)
         return false;
     journal_drop(runtime->journal, input_topic(stream->id));
@@ -84,18 +84,18 @@ static bool apply_stream_deleted(Runtime *runtime, Reader *head)
 static bool apply_query_defined(Runtime *runtime, const Record *record, Submission *submission, Error *error)
 {
     Reader head = reader_of(record->head);
-    Plan *plan = submission ? g_steal_pointer(&submission->plan) : NULL;
+    Plan *plan = submission ? g_steal_pointer(&submission->plan) : nullptr;
     Runner *runner = catalog_add_query(runtime, &head, record->body, plan, error);
     if (runner && submission)
         pool_start(runtime, runner, true);
-    return runner != NULL;
+    return runner != nullptr;
 }
 
 static bool apply_query_deleted(Runtime *runtime, Reader *head)
 {
     char name[NAME_SIZE];
     name_get(head, name);
-    QueryEntry *entry = catalog_query(&runtime->catalog, name, NULL);
+    QueryEntry *entry = catalog_query(&runtime->catalog, name, nullptr);
     if (!entry)
         return false;
     for (size_t feed = 0; feed < FEED_COUNT; feed++)
@@ -111,7 +111,7 @@ static bool apply_to_subscription(Catalog *catalog, const Record *record, Reader
         subscription->progress = progress_get(head);
     else if (subscription)
         catalog_remove_subscription(catalog, subscription);
-    return subscription != NULL;
+    return subscription != nullptr;
 }
 
 static bool apply_known_type(Runtime *runtime, const Record *record, Submission *submission, Reader *head)

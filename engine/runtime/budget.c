@@ -3,7 +3,7 @@
 
 /* A query that passes the limit is paused after the input, with its state saved. One that passes it by this much on
  * its own stops at once, and later goes on from its last snapshot. */
-#define MOST_OVERSHOOT (16 * MIB)
+constexpr uint64_t MOST_OVERSHOOT = 16 * MIB;
 
 uint64_t budget_ceiling(const Runtime *runtime)
 {
@@ -19,10 +19,10 @@ static bool fits(const Runtime *runtime, const Runner *runner)
 
 static Runner *largest_at_work(const Runtime *runtime)
 {
-    Runner *largest = NULL;
+    Runner *largest = nullptr;
     GHashTableIter runners;
     g_hash_table_iter_init(&runners, runtime->catalog.runners);
-    for (void *item; g_hash_table_iter_next(&runners, NULL, &item);) {
+    for (void *item; g_hash_table_iter_next(&runners, nullptr, &item);) {
         Runner *runner = item;
         if (!runner->over_budget && (!largest || runner->state_bytes > largest->state_bytes))
             largest = runner;

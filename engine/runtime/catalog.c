@@ -44,14 +44,14 @@ static void *find_by_name(GHashTable *table, const char *what, const char *name,
     guint count = 0;
     const char **names = g_hash_table_size(table) <= MOST_NAMES_COMPARED
                              ? (const char **)g_hash_table_get_keys_as_array(table, &count)
-                             : NULL;
+                             : nullptr;
     const char *nearest = nearest_word(name, names, count);
     if (nearest)
         error_set(error, ERROR_NOT_FOUND, "There is no %s named \"%s\". Did you mean \"%s\"?", what, name, nearest);
     else
         error_set(error, ERROR_NOT_FOUND, "There is no %s named \"%s\".", what, name);
     g_free(names);
-    return NULL;
+    return nullptr;
 }
 
 Stream *catalog_stream(const Catalog *catalog, const char *name, Error *error)
@@ -81,13 +81,13 @@ bool catalog_has_topic(const Catalog *catalog, Topic topic)
 {
     uint64_t id = topic_owner(topic);
     if (topic != input_topic(id))
-        return find_by_id(catalog->queries_by_feed_id, id) != NULL;
+        return find_by_id(catalog->queries_by_feed_id, id) != nullptr;
     return topic == CATALOG_TOPIC || find_by_id(catalog->streams_by_id, id) || find_by_id(catalog->runners, id);
 }
 
 FieldSet *catalog_fields(Catalog *catalog, const char *name)
 {
-    Stream *stream = catalog_stream(catalog, name, NULL);
+    Stream *stream = catalog_stream(catalog, name, nullptr);
     if (!stream)
         return field_set_new();
     if (!stream->fields) {
@@ -134,8 +134,8 @@ static bool streams_exist(const Catalog *catalog, const Plan *plan, const Origin
 
 static bool ids_fit(const Catalog *catalog, const Plan *plan, const Origin *origin, Error *error)
 {
-    bool feeds_are_its_own =
-        catalog_query(catalog, plan_spec(plan)->name, NULL) == find_by_id(catalog->queries_by_feed_id, origin->feed_id);
+    bool feeds_are_its_own = catalog_query(catalog, plan_spec(plan)->name, nullptr) ==
+                             find_by_id(catalog->queries_by_feed_id, origin->feed_id);
     return (catalog_id_is_free(catalog, origin->id) && origin->feed_id <= origin->id && feeds_are_its_own) ||
            error_set(error, ERROR_IO, "Its record gives it the number of something else.");
 }
@@ -144,13 +144,13 @@ static void link_runner(Catalog *catalog, Runner *runner)
 {
     TextList streams = plan_streams(runner->plan);
     for (size_t i = 0; i < streams.count; i++) {
-        Stream *stream = catalog_stream(catalog, streams.items[i], NULL);
+        Stream *stream = catalog_stream(catalog, streams.items[i], nullptr);
         runner->topics[i] = input_topic(stream->id);
         g_ptr_array_add(stream->readers, runner);
         g_clear_pointer(&stream->fields, field_set_unref);
     }
     if (runner_spec(runner)->into)
-        g_ptr_array_add(catalog_stream(catalog, runner_spec(runner)->into, NULL)->writers, runner);
+        g_ptr_array_add(catalog_stream(catalog, runner_spec(runner)->into, nullptr)->writers, runner);
     note_id(catalog, runner->origin.id);
     g_hash_table_insert(catalog->runners, &runner->origin.id, runner);
 }
@@ -160,12 +160,12 @@ static void retire_runner(Runtime *runtime, Runner *runner)
     Catalog *catalog = &runtime->catalog;
     TextList streams = plan_streams(runner->plan);
     for (size_t i = 0; i < streams.count; i++) {
-        Stream *stream = catalog_stream(catalog, streams.items[i], NULL);
+        Stream *stream = catalog_stream(catalog, streams.items[i], nullptr);
         g_ptr_array_remove(stream->readers, runner);
         g_clear_pointer(&stream->fields, field_set_unref);
     }
     if (runner_spec(runner)->into)
-        g_ptr_array_remove(catalog_stream(catalog, runner_spec(runner)->into, NULL)->writers, runner);
+        g_ptr_array_remove(catalog_stream(catalog, runner_spec(runner)->into, nullptr)->writers, runner);
     g_hash_table_remove(catalog->runners, &runner->origin.id);
     pool_retire(runtime, runner);
 }
@@ -173,7 +173,7 @@ static void retire_runner(Runtime *runtime, Runner *runner)
 static void install_runner(Runtime *runtime, Runner *runner)
 {
     Catalog *catalog = &runtime->catalog;
-    QueryEntry *entry = catalog_query(catalog, runner_spec(runner)->name, NULL);
+    QueryEntry *entry = catalog_query(catalog, runner_spec(runner)->name, nullptr);
     if (entry) {
         retire_runner(runtime, entry->runner);
     } else {
@@ -201,7 +201,7 @@ Runner *catalog_add_query(Runtime *runtime, Reader *saved_origin, Bytes text, Pl
         error->kind = ERROR_IO;
         g_clear_pointer(&plan, plan_free);
         origin_free(&origin);
-        return NULL;
+        return nullptr;
     }
     Runner *runner = runner_new(plan, origin);
     install_runner(runtime, runner);
@@ -239,7 +239,7 @@ bool catalog_add_subscription(Catalog *catalog, Reader *reader)
     uint64_t feed = get_unsigned(reader);
     Bytes settings = get_bytes(reader);
     Progress progress = progress_get(reader);
-    QueryEntry *entry = catalog_query(catalog, query, NULL);
+    QueryEntry *entry = catalog_query(catalog, query, nullptr);
     if (reader->failed || !entry || feed >= FEED_COUNT || find_by_id(catalog->subscriptions, id))
         return reader_fail(reader);
     Subscription *subscription = g_new(Subscription, 1);
@@ -253,7 +253,7 @@ bool catalog_add_subscription(Catalog *catalog, Reader *reader)
 
 void catalog_remove_subscription(Catalog *catalog, Subscription *subscription)
 {
-    g_ptr_array_remove(catalog_query(catalog, subscription->query, NULL)->subscriptions, subscription);
+    g_ptr_array_remove(catalog_query(catalog, subscription->query, nullptr)->subscriptions, subscription);
     g_hash_table_remove(catalog->subscriptions, &subscription->id);
     g_free((char *)subscription->settings);
     g_free(subscription);

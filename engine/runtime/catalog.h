@@ -38,7 +38,7 @@ Catalog catalog_new(uint64_t max_keys);
 /* Ends every query, and leaves the journal alone. */
 void catalog_free(Runtime *runtime);
 
-/* With `error` given, NULL comes with ERROR_NOT_FOUND. */
+/* With `error` given, nullptr comes with ERROR_NOT_FOUND. */
 Stream *catalog_stream(const Catalog *catalog, const char *name, Error *error);
 QueryEntry *catalog_query(const Catalog *catalog, const char *name, Error *error);
 Subscription *catalog_subscription(const Catalog *catalog, uint64_t id, Error *error);
@@ -48,7 +48,7 @@ bool catalog_has_topic(const Catalog *catalog, Topic topic);
 /* A new reference to the fields that the named stream's queries use, which are none if there is no such stream. */
 FieldSet *catalog_fields(Catalog *catalog, const char *name);
 
-/* `submission` is the record's, or NULL in recovery. Fails only for a record that makes no sense. */
+/* `submission` is the record's, or nullptr in recovery. Fails only for a record that makes no sense. */
 bool catalog_apply(Runtime *runtime, const Record *record, Submission *submission, Error *error);
 
 /* The parts of catalog_apply that loading a snapshot shares, and their opposites. */

@@ -36,7 +36,7 @@ static void put_query(Buffer *out, const QueryEntry *entry)
 static bool get_query(Runtime *runtime, Reader *reader, Error *error)
 {
     Bytes text = get_bytes(reader);
-    Runner *runner = catalog_add_query(runtime, reader, text, NULL, error);
+    Runner *runner = catalog_add_query(runtime, reader, text, nullptr, error);
     if (!runner)
         return false;
     runner->saved = get_unsigned(reader);
@@ -54,7 +54,7 @@ static void put_entities(Buffer *out, const Catalog *catalog)
     GHashTableIter streams;
     g_hash_table_iter_init(&streams, catalog->streams);
     put_unsigned(out, g_hash_table_size(catalog->streams));
-    for (void *stream; g_hash_table_iter_next(&streams, NULL, &stream);)
+    for (void *stream; g_hash_table_iter_next(&streams, nullptr, &stream);)
         stream_save(stream, out);
     GList *ids = g_list_sort(g_hash_table_get_keys(catalog->runners), compare_unsigned);
     put_unsigned(out, g_hash_table_size(catalog->runners));
@@ -98,7 +98,7 @@ static bool save_full_chunks(Runtime *runtime, SavedCatalog *next, GArray *writt
         next->chunk_end = MAX(next->chunk_end, keys->first_number);
         if (next->chunk_end + 1 >= newest)
             return true;
-        Buffer content = {0};
+        Buffer content = {};
         key_log_save_chunk(keys, next->chunk_end, &content);
         g_array_append_val(written, next->chunk_end);
         if (!write_unlocked(runtime, chunk_name(next->chunk_end).text, &content, error))
@@ -113,7 +113,7 @@ static void delete_chunks_not_in(Runtime *runtime, const GArray *numbers, SavedC
     for (guint i = 0; i < numbers->len; i++) {
         uint64_t number = g_array_index(numbers, uint64_t, i);
         if (number < kept.first_chunk || number >= kept.chunk_end)
-            journal_delete_snapshot(runtime->journal, chunk_name(number).text, &(Error){0});
+            journal_delete_snapshot(runtime->journal, chunk_name(number).text, &(Error){});
     }
     runtime_lock(runtime);
 }
@@ -126,7 +126,7 @@ bool catalog_save(Runtime *runtime, SavedCatalog *saved, Error *error)
     SavedCatalog next = *saved;
     bool written = save_full_chunks(runtime, &next, chunks_on_disk, error);
     if (written) {
-        Buffer content = {0};
+        Buffer content = {};
         next.end = runtime->catalog.applied_end;
         put_catalog(&content, &runtime->catalog, &next);
         next.bytes = content.length;
@@ -148,7 +148,7 @@ bool snapshot_refuse(const char *name, Error *error)
 
 static bool load_chunk(Runtime *runtime, uint64_t number, Error *error)
 {
-    Buffer content = {0};
+    Buffer content = {};
     ShortText name = chunk_name(number);
     if (!journal_load_snapshot(runtime->journal, name.text, &content, error))
         return error->kind == ERROR_NOT_FOUND && snapshot_refuse(name.text, error);
@@ -175,7 +175,7 @@ static bool get_catalog(Runtime *runtime, Reader *reader, SavedCatalog *saved, E
         key_log_load_chunk(&catalog->keys, reader);
     for (size_t left = get_count(reader); left && !reader->failed; left--) {
         Stream *stream = stream_load(reader);
-        if (catalog_stream(catalog, stream->name, NULL) || !catalog_id_is_free(catalog, stream->id))
+        if (catalog_stream(catalog, stream->name, nullptr) || !catalog_id_is_free(catalog, stream->id))
             reader_fail(reader);
         if (reader->failed)
             stream_free(stream);
@@ -190,7 +190,7 @@ static bool get_catalog(Runtime *runtime, Reader *reader, SavedCatalog *saved, E
 
 bool catalog_load(Runtime *runtime, SavedCatalog *saved, Error *error)
 {
-    Buffer content = {0};
+    Buffer content = {};
     if (!journal_load_snapshot(runtime->journal, CATALOG_NAME, &content, error)) {
         bool trimmed = journal_topic(runtime->journal, CATALOG_TOPIC).first_ordinal > 1;
         return error->kind == ERROR_NOT_FOUND && (!trimmed || snapshot_refuse(CATALOG_NAME, error));

@@ -57,7 +57,7 @@ static void add_stream_record(Change *change, const char *name, uint64_t id, Ret
 uint64_t change_ensure_stream(Change *change, const char *name, Error *error)
 {
     const Catalog *catalog = &change->runtime->catalog;
-    const Stream *stream = catalog_stream(catalog, name, NULL);
+    const Stream *stream = catalog_stream(catalog, name, nullptr);
     if (stream)
         return stream->id;
     if (g_hash_table_size(catalog->streams) + change->new_streams++ >= MAX_STREAMS)
@@ -92,7 +92,7 @@ bool runtime_delete_stream(Runtime *runtime, const char *name, Error *error)
 {
     Change change;
     const Stream *stream =
-        change_begin(runtime, &change, error) ? catalog_stream(&runtime->catalog, name, error) : NULL;
+        change_begin(runtime, &change, error) ? catalog_stream(&runtime->catalog, name, error) : nullptr;
     bool valid = stream && check_unused(stream, error);
     change.essential = true;
     if (valid)

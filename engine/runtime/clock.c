@@ -2,9 +2,8 @@
 
 #include <glib.h>
 
-static Stamp read_system_clocks(void *context)
+static Stamp read_system_clocks([[maybe_unused]] void *context)
 {
-    (void)context;
     return (Stamp){g_get_real_time() / 1000, g_get_monotonic_time() / 1000};
 }
 

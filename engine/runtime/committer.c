@@ -4,9 +4,9 @@
  * full they stay queued, inputs are refused, and service time stands still. */
 #include "engine/runtime/core.h"
 
-#define GROUP_MAX_BYTES (16 * MIB)
-#define QUEUED_OUTPUT_MAX_BYTES (16 * MIB)
-#define FULL_DISK_RETRY ((Millis)250)
+constexpr uint64_t GROUP_MAX_BYTES = 16 * MIB;
+constexpr uint64_t QUEUED_OUTPUT_MAX_BYTES = 16 * MIB;
+constexpr Millis FULL_DISK_RETRY = 250;
 
 void committer_take_turn(Runtime *runtime)
 {
@@ -120,7 +120,7 @@ static void conclude(Runtime *runtime, Submission *submission)
         runtime_fail(runtime, &error);
         submission_reply(runtime, submission, &error);
     } else if (submission->unanswered == 0) {
-        submission_reply(runtime, submission, NULL);
+        submission_reply(runtime, submission, nullptr);
     }
     if (submission->runner && submission->record.type != RECORD_TICK) {
         submission->runner->outputs_durable++;
@@ -169,7 +169,7 @@ static void gather_outputs(Runtime *runtime, Group *group)
             continue;
         }
         if (output->record.type == RECORD_BATCH)
-            output->record.topic = input_topic(catalog_stream(&runtime->catalog, output->target, NULL)->id);
+            output->record.topic = input_topic(catalog_stream(&runtime->catalog, output->target, nullptr)->id);
         output->record.at = committer_stamp(runtime);
         group->bytes += record_bytes(&output->record);
         queue_push(&group->records, output);
@@ -203,7 +203,7 @@ static void gather_inputs(Runtime *runtime, Group *group)
  * answer for are durable, so the senders need not wait for room. */
 static void keep_outputs_for_later(Runtime *runtime, Group *group, const Error *error)
 {
-    SubmissionQueue outputs = {0};
+    SubmissionQueue outputs = {};
     while (outputs.count < group->output_count)
         queue_push(&outputs, queue_pop(&group->records));
     if (outputs.count)
@@ -213,11 +213,11 @@ static void keep_outputs_for_later(Runtime *runtime, Group *group, const Error *
 
 static void commit_next_group(Runtime *runtime)
 {
-    Group group = {0};
+    Group group = {};
     gather_outputs(runtime, &group);
     /* Retention frees a full disk only behind a snapshot, and a snapshot follows its query's outputs. */
     if (runtime->committer.disk_full && group.output_count && upkeep_waits_for_outputs(runtime) &&
-        committer_commit(runtime, &group.records, RESERVE_HALF, &(Error){0})) {
+        committer_commit(runtime, &group.records, RESERVE_HALF, &(Error){})) {
         runtime->committer.output_bytes -= group.output_bytes;
         return;
     }

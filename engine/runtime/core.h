@@ -94,7 +94,7 @@ void runtime_await(Runtime *runtime, bool (*done)(Runtime *runtime, const void *
 bool runtime_is_writable(const Runtime *runtime, Error *error);
 void runtime_fail(Runtime *runtime, const Error *error);
 
-/* Tells the sender, if one still waits: of the error, or of the receipt if that is NULL. */
+/* Tells the sender, if one still waits: of the error, or of the receipt if that is nullptr. */
 void submission_reply(Runtime *runtime, Submission *submission, const Error *error);
 void submission_release(Runtime *runtime, Submission *submission);
 void runner_release(Runtime *runtime, Runner *runner);
@@ -226,6 +226,6 @@ OpenWindows ask_open_windows(Runtime *runtime, const char *name);
 
 /* Counts it among the bytes accepted and not yet processed, until it is freed. */
 void submission_weigh(Runtime *runtime, Submission *input);
-/* Without the lock. Parses a batch for the stream's queries, and seals it. Takes over the body. NULL if it is
+/* Without the lock. Parses a batch for the stream's queries, and seals it. Takes over the body. nullptr if it is
  * malformed. */
 Submission *batch_submission(Runtime *runtime, const char *stream, InputHead *head, Buffer *body, Error *error);

@@ -2,8 +2,8 @@
 #include "engine/runtime/core.h"
 
 /* A short backfill is over by the time that the definition is answered, so the next request finds it running. */
-#define CATCH_UP_PATIENCE ((Millis)100)
-#define SETTLE_PATIENCE SECOND
+constexpr Millis CATCH_UP_PATIENCE = 100;
+constexpr Millis SETTLE_PATIENCE = SECOND;
 
 static bool reads_stream(const Plan *plan, const char *name)
 {
@@ -19,10 +19,10 @@ static bool check_no_cycle(const Catalog *catalog, const Plan *plan, const Runne
 {
     const char *into = plan_spec(plan)->into;
     GQueue ahead = G_QUEUE_INIT;
-    GHashTable *seen = g_hash_table_new(NULL, NULL);
+    GHashTable *seen = g_hash_table_new(nullptr, nullptr);
     const char *name = into;
     for (; name && !reads_stream(plan, name); name = g_queue_pop_head(&ahead)) {
-        Stream *stream = catalog_stream(catalog, name, NULL);
+        Stream *stream = catalog_stream(catalog, name, nullptr);
         if (!stream || !g_hash_table_add(seen, stream))
             continue;
         for (guint i = 0; i < stream->readers->len; i++) {
@@ -70,7 +70,7 @@ static void add_upstream_record(Change *change, RecordType type, uint64_t stream
 static void add_leaving_record(Change *change, const Runner *runner)
 {
     const QuerySpec *spec = runner_spec(runner);
-    const Stream *target = catalog_stream(&change->runtime->catalog, spec->into, NULL);
+    const Stream *target = catalog_stream(&change->runtime->catalog, spec->into, nullptr);
     add_upstream_record(change, RECORD_UPSTREAM_LEAVES, target->id, spec->name);
 }
 
@@ -97,7 +97,7 @@ static bool place_in_streams(Change *change, const Plan *plan, const Runner *for
     for (size_t i = 0; i < streams.count; i++) {
         if (!change_ensure_stream(change, streams.items[i], error))
             return false;
-        const Stream *stream = catalog_stream(&runtime->catalog, streams.items[i], NULL);
+        const Stream *stream = catalog_stream(&runtime->catalog, streams.items[i], nullptr);
         origin->from[i] = !stream || plan_spec(plan)->start_latest
                               ? origin->defined_at
                               : journal_topic(runtime->journal, input_topic(stream->id)).kept_from;
@@ -140,7 +140,7 @@ static void take_over(const Plan *plan, const Runner *former, Millis fired_throu
     origin->into_through = written_into_through(plan, former);
 }
 
-/* Takes over the plan, leaving NULL, if it succeeds. */
+/* Takes over the plan, leaving nullptr, if it succeeds. */
 static bool add_generation(Change *change, Plan **plan, const Runner *former, Millis fired_through, Error *error)
 {
     const QuerySpec *spec = plan_spec(*plan);
@@ -183,8 +183,8 @@ static bool define(Change *change, Plan **plan, Replacing replacing, Defined *de
 {
     const Runtime *runtime = change->runtime;
     const QuerySpec *spec = plan_spec(*plan);
-    const QueryEntry *entry = catalog_query(&runtime->catalog, spec->name, NULL);
-    const Runner *former = entry ? entry->runner : NULL;
+    const QueryEntry *entry = catalog_query(&runtime->catalog, spec->name, nullptr);
+    const Runner *former = entry ? entry->runner : nullptr;
     *defined = former ? DEFINED_REPLACEMENT : DEFINED_NEW;
     if (former && has_definition(former, *plan)) {
         *defined = DEFINED_SAME;
@@ -205,7 +205,7 @@ static bool define(Change *change, Plan **plan, Replacing replacing, Defined *de
 
 static bool has_settled(Runtime *runtime, const void *name)
 {
-    const QueryEntry *entry = catalog_query(&runtime->catalog, name, NULL);
+    const QueryEntry *entry = catalog_query(&runtime->catalog, name, nullptr);
     const Committer *committer = &runtime->committer;
     return !entry || committer->disk_full ||
            (committer->turn == committer->turns_taken &&
@@ -214,7 +214,7 @@ static bool has_settled(Runtime *runtime, const void *name)
 
 static bool has_caught_up(Runtime *runtime, const void *name)
 {
-    const QueryEntry *entry = catalog_query(&runtime->catalog, name, NULL);
+    const QueryEntry *entry = catalog_query(&runtime->catalog, name, nullptr);
     return !entry || entry->runner->state == QUERY_PAUSED ||
            (runner_shown_state(entry->runner) == QUERY_RUNNING && !entry->runner->unprocessed);
 }
@@ -225,7 +225,7 @@ bool runtime_define_query(Runtime *runtime, Plan *plan, bool replace, Defined *d
     g_strlcpy(name, plan_spec(plan)->name, NAME_SIZE);
     /* Inputs are held back while a former generation finishes, so that it hands over between two of them. */
     runtime_lock(runtime);
-    const QueryEntry *entry = replace ? catalog_query(&runtime->catalog, name, NULL) : NULL;
+    const QueryEntry *entry = replace ? catalog_query(&runtime->catalog, name, nullptr) : nullptr;
     bool hands_over = entry && !has_definition(entry->runner, plan);
     runtime->committer.inputs_held += hands_over;
     if (hands_over)
@@ -253,11 +253,11 @@ bool runtime_delete_query(Runtime *runtime, const char *name, Error *error)
 {
     Change change;
     const QueryEntry *entry =
-        change_begin(runtime, &change, error) ? catalog_query(&runtime->catalog, name, error) : NULL;
+        change_begin(runtime, &change, error) ? catalog_query(&runtime->catalog, name, error) : nullptr;
     change.essential = true;
     if (entry)
         put_bytes(&change_add(&change, RECORD_QUERY_DELETED, CATALOG_TOPIC)->head, bytes_of(name));
     if (entry && plan_passes_watermark(entry->runner->plan))
         add_leaving_record(&change, entry->runner);
-    return change_end(&change, entry != NULL, error);
+    return change_end(&change, entry != nullptr, error);
 }

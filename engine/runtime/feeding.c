@@ -86,9 +86,8 @@ static void relay_piece(Cause *cause, bool hold)
 }
 
 /* All but the last piece of a batch hold the watermark, so that order within the batch still makes nothing late. */
-static void keep_piece(void *context, Buffer *events, uint64_t next_number, Millis watermark)
+static void keep_piece(void *context, Buffer *events, uint64_t next_number, [[maybe_unused]] Millis watermark)
 {
-    (void)watermark;
     Cause *cause = context;
     if (target_has_had_it(cause))
         return;
@@ -125,7 +124,7 @@ static void introduce_upstreams(Runner *runner, Stamp at, const QueryOutput *out
     for (size_t i = 0; i < runner->origin.upstream_count; i++) {
         const Upstream *upstream = &runner->origin.upstreams[i];
         Input input = {.kind = INPUT_UPSTREAM_JOINS, .at = at, .stream = upstream->stream, .source = upstream->name};
-        query_apply(runner->query, &input, output, &(Outcome){0});
+        query_apply(runner->query, &input, output, &(Outcome){});
     }
 }
 
@@ -170,7 +169,7 @@ bool runner_feed(Runtime *runtime, Runner *runner, const Record *record, const B
         input.from_upstream = head.upstream && !head.relayed;
         input.watermark = head.watermark;
     }
-    Batch *parsed_again = NULL;
+    Batch *parsed_again = nullptr;
     if (record->type == RECORD_BATCH) {
         FieldSet *fields = plan_fields(runner->plan, input.stream);
         if (!batch || !field_set_covers(batch->fields, fields))

@@ -55,7 +55,7 @@ static bool find_topic(Runtime *runtime, const FeedRead *read, Topic *topic, Err
     if (entry)
         *topic = feed_topic(entry->feed_id, read->feed);
     runtime_unlock(runtime);
-    return entry != NULL;
+    return entry != nullptr;
 }
 
 bool runtime_read_feed(Runtime *runtime, const FeedRead *read, FeedPage *page, Error *error)
@@ -83,7 +83,7 @@ static void unlink_watch(FeedWatch *watch)
     *watch->link = watch->next;
     if (watch->next)
         watch->next->link = watch->link;
-    watch->link = NULL;
+    watch->link = nullptr;
 }
 
 void feed_wake_watches(Feed *feed)
@@ -97,7 +97,7 @@ void feed_wake_watches(Feed *feed)
 bool runtime_watch_feed(Runtime *runtime, const char *query, FeedKind feed, uint64_t after, FeedWatch *watch)
 {
     runtime_lock(runtime);
-    QueryEntry *entry = catalog_query(&runtime->catalog, query, NULL);
+    QueryEntry *entry = catalog_query(&runtime->catalog, query, nullptr);
     bool waits = entry && journal_topic(runtime->journal, feed_topic(entry->feed_id, feed)).next_ordinal - 1 <= after;
     if (waits) {
         watch->link = &entry->feeds[feed].watches;
@@ -113,7 +113,7 @@ bool runtime_watch_feed(Runtime *runtime, const char *query, FeedKind feed, uint
 bool runtime_unwatch_feed(Runtime *runtime, FeedWatch *watch)
 {
     runtime_lock(runtime);
-    bool was_set = watch->link != NULL;
+    bool was_set = watch->link != nullptr;
     if (was_set)
         unlink_watch(watch);
     runtime_unlock(runtime);

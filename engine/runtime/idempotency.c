@@ -9,8 +9,8 @@ enum {
     CHUNK_MAX_KEYS = 1 << 17
 };
 
-#define KEY_LIFETIME DAY
-#define CHUNK_MAX_SPAN (2 * HOUR)
+constexpr Millis KEY_LIFETIME = DAY;
+constexpr Millis CHUNK_MAX_SPAN = 2 * HOUR;
 
 Key idempotency_key(uint64_t stream_id, const char *source, Bytes key)
 {
@@ -58,7 +58,7 @@ const KeyedBatch *key_log_find(const KeyLog *log, const Key *key)
         if (entry != KEY_ABSENT)
             return key_table_payload(&chunk->batches, entry);
     }
-    return NULL;
+    return nullptr;
 }
 
 static void put_in_chunk(KeyLog *log, KeyChunk *chunk, const Key *key, KeyedBatch batch)

@@ -2,7 +2,7 @@
 #include "engine/runtime/core.h"
 
 /* As far ahead as an event may be by default. */
-#define WATERMARK_MAX_AHEAD (5 * MINUTE)
+constexpr Millis WATERMARK_MAX_AHEAD = 5 * MINUTE;
 
 Submission *batch_submission(Runtime *runtime, const char *stream, InputHead *head, Buffer *body, Error *error)
 {
@@ -11,13 +11,13 @@ Submission *batch_submission(Runtime *runtime, const char *stream, InputHead *he
     runtime_unlock(runtime);
     Submission *submission = submission_new(RECORD_BATCH, 0);
     submission->body = *body;
-    *body = (Buffer){0};
+    *body = (Buffer){};
     memset(buffer_reserve(&submission->body, BATCH_PADDING), 0, BATCH_PADDING);
     submission->batch = batch_parse(buffer_bytes(&submission->body), fields, error);
     field_set_unref(fields);
     if (!submission->batch) {
         submission_free(submission);
-        return NULL;
+        return nullptr;
     }
     g_strlcpy(submission->target, stream, NAME_SIZE);
     head->events = submission->batch->count;
@@ -53,7 +53,7 @@ static bool is_acceptable(Runtime *runtime, const Submission *input, Error *erro
 void submission_weigh(Runtime *runtime, Submission *input)
 {
     const Stream *stream =
-        record_is_stream_input(&input->record) ? catalog_stream(&runtime->catalog, input->target, NULL) : NULL;
+        record_is_stream_input(&input->record) ? catalog_stream(&runtime->catalog, input->target, nullptr) : nullptr;
     input->weight = sizeof *input + input->body.capacity + (input->batch ? input->batch->memory.bytes : 0) +
                     (stream ? stream->readers->len : 0) * (sizeof(Task) + sizeof(QueryReceipt));
     runtime->pending_bytes += input->weight;
@@ -78,7 +78,7 @@ static void submit(Runtime *runtime, Submission *input, ReceiptHandler handler)
 void runtime_note_refusal(Runtime *runtime, const char *name, const Error *cause)
 {
     runtime_lock(runtime);
-    Stream *stream = catalog_stream(&runtime->catalog, name, NULL);
+    Stream *stream = catalog_stream(&runtime->catalog, name, nullptr);
     if (stream)
         stream_note_refusal(stream, cause);
     runtime_unlock(runtime);
@@ -94,7 +94,7 @@ void runtime_post_batch(Runtime *runtime, const BatchOptions *options, Buffer *b
     Submission *input = batch_submission(runtime, options->stream, &head, body, &error);
     if (!input) {
         runtime_note_refusal(runtime, options->stream, &error);
-        handler.call(handler.context, NULL, &error);
+        handler.call(handler.context, nullptr, &error);
         return;
     }
     input->reports_queries = options->wait;

@@ -14,7 +14,7 @@ static void discard(Runtime *runtime, Submission *submission)
 
 static void give_reply(Runtime *runtime, Submission *submission)
 {
-    submission->handler.call(submission->handler.context, submission->error ? NULL : &submission->receipt,
+    submission->handler.call(submission->handler.context, submission->error ? nullptr : &submission->receipt,
                              submission->error);
     if (--submission->references == 0)
         discard(runtime, submission);
@@ -24,7 +24,7 @@ static void give_reply(Runtime *runtime, Submission *submission)
 void runtime_unlock(Runtime *runtime)
 {
     SubmissionQueue replies = runtime->replies, spent = runtime->spent;
-    runtime->replies = runtime->spent = (SubmissionQueue){0};
+    runtime->replies = runtime->spent = (SubmissionQueue){};
     pthread_mutex_unlock(&runtime->lock);
     for (Submission *submission; (submission = queue_pop(&replies));)
         give_reply(runtime, submission);
@@ -86,7 +86,7 @@ void submission_reply(Runtime *runtime, Submission *submission, const Error *err
     if (!submission->handler.call || submission->replied)
         return;
     submission->replied = true;
-    submission->error = error ? g_memdup2(error, sizeof *error) : NULL;
+    submission->error = error ? g_memdup2(error, sizeof *error) : nullptr;
     if (!submission->reports_queries)
         submission->receipt.query_count = 0;
     submission->references++;
@@ -97,7 +97,7 @@ void submission_release(Runtime *runtime, Submission *submission)
 {
     if (submission->runner) {
         runner_release(runtime, submission->runner);
-        submission->runner = NULL;
+        submission->runner = nullptr;
     }
     if (--submission->references == 0)
         queue_push(&runtime->spent, submission);

@@ -5,7 +5,7 @@ enum {
     SPAN_MAX_BATCHES = 64
 };
 
-#define NEWEST_MAX_BYTES (16 * MIB)
+constexpr uint64_t NEWEST_MAX_BYTES = 16 * MIB;
 
 typedef struct {
     GQueue lines; /* of Buffer, oldest first */
@@ -73,7 +73,7 @@ bool runtime_newest_events(Runtime *runtime, const char *name, size_t limit, Buf
 {
     runtime_lock(runtime);
     const Stream *stream = catalog_stream(&runtime->catalog, name, error);
-    bool read = stream != NULL;
+    bool read = stream != nullptr;
     Topic topic = stream ? input_topic(stream->id) : 0;
     runtime_unlock(runtime);
     TopicInfo kept = journal_topic(runtime->journal, topic);

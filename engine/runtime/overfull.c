@@ -28,7 +28,7 @@ static bool has_room(const Runtime *runtime, const Stream *stream, Error *error)
 
 void overfull_mark_upstream(Runtime *runtime, Stream *overfull)
 {
-    if (has_room(runtime, overfull, &(Error){0}))
+    if (has_room(runtime, overfull, &(Error){}))
         return;
     GQueue ahead = G_QUEUE_INIT;
     for (const Stream *stream = overfull; stream; stream = g_queue_pop_head(&ahead)) {
@@ -66,7 +66,7 @@ bool admit_growth(Runtime *runtime, const Stream *stream, const Submission *inpu
 {
     bool is_own_hold = !input->handler.call;
     const Stream *downstream =
-        stream->leads_to_overfull ? find_by_id(runtime->catalog.streams_by_id, stream->leads_to_overfull) : NULL;
+        stream->leads_to_overfull ? find_by_id(runtime->catalog.streams_by_id, stream->leads_to_overfull) : nullptr;
     if (is_own_hold || (has_room(runtime, stream, error) && has_room(runtime, downstream, error)))
         return true;
     hold_watermark(runtime, stream, input);

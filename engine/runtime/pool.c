@@ -5,8 +5,8 @@ enum {
     TURN_MAX_TASKS = 64
 };
 
-#define TURN_LIVE_WEIGHT MIB
-#define TURN_REPLAY_WEIGHT (16 * MIB)
+constexpr uint64_t TURN_LIVE_WEIGHT = MIB;
+constexpr uint64_t TURN_REPLAY_WEIGHT = 16 * MIB;
 
 void pool_schedule(Runtime *runtime, Runner *runner)
 {
@@ -148,7 +148,7 @@ static bool replay_record(Runtime *runtime, Runner *runner, const Record *record
     runtime_unlock(runtime);
     Outcome outcome;
     runner_occupy(runner);
-    bool fed = runner_feed(runtime, runner, record, NULL, &outcome, error);
+    bool fed = runner_feed(runtime, runner, record, nullptr, &outcome, error);
     Vitals vitals = vacate_with_vitals(runner);
     runtime_lock(runtime);
     if (!fed)
@@ -235,7 +235,7 @@ static bool has_work(const Runtime *runtime, const Runner *runner)
         return false;
     if (runner->over_budget || (runner->query && runner_needs_snapshot(runtime, runner)))
         return true;
-    return runner->state == QUERY_RUNNING ? runner->unprocessed != NULL : may_replay(runtime, runner);
+    return runner->state == QUERY_RUNNING ? runner->unprocessed != nullptr : may_replay(runtime, runner);
 }
 
 static bool take_turn(Runtime *runtime, Runner *runner, Error *error)

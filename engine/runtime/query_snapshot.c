@@ -9,7 +9,7 @@ enum {
 };
 
 /* Above this a snapshot takes long enough that the query lets its senders go first. */
-#define LONG_SNAPSHOT_BYTES (256 * MIB)
+constexpr uint64_t LONG_SNAPSHOT_BYTES = 256 * MIB;
 
 ShortText query_snapshot_name(uint64_t id)
 {
@@ -22,13 +22,13 @@ ShortText query_snapshot_name(uint64_t id)
 static Query *read_query(Runtime *runtime, const Runner *runner, Position *next, Error *error)
 {
     ShortText name = query_snapshot_name(runner->origin.id);
-    Buffer content = {0};
+    Buffer content = {};
     if (!journal_load_snapshot(runtime->journal, name.text, &content, error))
-        return error->kind == ERROR_NOT_FOUND ? runner_new_query(runner) : NULL;
+        return error->kind == ERROR_NOT_FOUND ? runner_new_query(runner) : nullptr;
     Reader reader = reader_of(buffer_bytes(&content));
     bool known = get_unsigned(&reader) == FORMAT_VERSION;
     *next = get_unsigned(&reader);
-    Query *query = known ? query_load(runner->plan, get_raw(&reader, reader_left(&reader))) : NULL;
+    Query *query = known ? query_load(runner->plan, get_raw(&reader, reader_left(&reader))) : nullptr;
     buffer_free(&content);
     if (!query)
         snapshot_refuse(name.text, error);
@@ -51,7 +51,7 @@ bool runner_load(Runtime *runtime, Runner *runner, Error *error)
     runtime_lock(runtime);
     if (query)
         runner->saved = runner->snapshot_taken = runner->settled = runner->next = next;
-    return query != NULL;
+    return query != nullptr;
 }
 
 bool runner_needs_snapshot(const Runtime *runtime, const Runner *runner)
@@ -89,7 +89,7 @@ void runner_unload(Runtime *runtime, Runner *runner)
 {
     Stamp now = clock_now(&runtime->clock);
     runtime_unlock(runtime);
-    Arena arena = {0};
+    Arena arena = {};
     QueryStatus status;
     runner_occupy(runner);
     Query *query = g_steal_pointer(&runner->query);

@@ -3,10 +3,10 @@
 
 static bool replay_catalog(Runtime *runtime, Error *error)
 {
-    JournalCursor *cursor = journal_cursor_open(runtime->journal, NULL, 0, runtime->upkeep.saved.end);
+    JournalCursor *cursor = journal_cursor_open(runtime->journal, nullptr, 0, runtime->upkeep.saved.end);
     bool applied = true;
     for (const Record *record; applied && (record = journal_cursor_next(cursor, error));)
-        applied = catalog_apply(runtime, record, NULL, error);
+        applied = catalog_apply(runtime, record, nullptr, error);
     journal_cursor_close(cursor);
     runtime->catalog.applied_end = journal_end(runtime->journal);
     return applied && error->kind == ERROR_NONE;
@@ -24,14 +24,14 @@ static void drop_stray_topics(Runtime *runtime)
 
 static bool belongs_to_a_query(const Catalog *catalog, const char *name)
 {
-    uint64_t id = g_ascii_strtoull(name + strcspn(name, "0123456789"), NULL, 10);
+    uint64_t id = g_ascii_strtoull(name + strcspn(name, "0123456789"), nullptr, 10);
     return find_by_id(catalog->runners, id) && strcmp(name, query_snapshot_name(id).text) == 0;
 }
 
 static bool delete_stray_snapshots(Runtime *runtime, Error *error)
 {
     char **names = journal_snapshot_names(runtime->journal, error);
-    bool deleted = names != NULL;
+    bool deleted = names != nullptr;
     for (char **name = names; deleted && *name; name++)
         if (!belongs_to_a_query(&runtime->catalog, *name) && !catalog_owns_snapshot(&runtime->upkeep.saved, *name))
             deleted = journal_delete_snapshot(runtime->journal, *name, error);
@@ -52,7 +52,7 @@ bool runtime_recover(Runtime *runtime, Error *error)
     drop_stray_topics(runtime);
     GHashTableIter runners;
     g_hash_table_iter_init(&runners, runtime->catalog.runners);
-    for (void *runner; g_hash_table_iter_next(&runners, NULL, &runner);)
+    for (void *runner; g_hash_table_iter_next(&runners, nullptr, &runner);)
         pool_start(runtime, runner, false);
     return true;
 }

@@ -10,8 +10,8 @@ enum {
     ITEMS_PER_MILLISECOND_OF_PAUSE = 20
 };
 
-#define SHORTEST_PAUSE ((Millis)20)
-#define LONGEST_PAUSE MINUTE
+constexpr Millis SHORTEST_PAUSE = 20;
+constexpr Millis LONGEST_PAUSE = MINUTE;
 
 /* A run looks at every stream and query under the lock, so with more of them it is due less often. */
 static Millis least_pause(const Catalog *catalog)
@@ -48,7 +48,7 @@ static Cuts find_cuts(Runtime *runtime, Topic topic, Retention retention)
     upkeep->retention_at = MIN(upkeep->retention_at, upkeep->retention_ran_at + pause);
     TopicInfo info = journal_topic(runtime->journal, topic);
     if (info.bytes == 0)
-        return (Cuts){0};
+        return (Cuts){};
     Position age = journal_cut_for_age(runtime->journal, topic, runtime->clock.now.wall - retention.age);
     Position size = journal_cut_for_size(runtime->journal, topic, retention.size);
     return (Cuts){age > info.kept_from ? MIN(age, info.last + 1) : 0, size > info.kept_from ? size : 0};
@@ -96,13 +96,13 @@ void retention_run(Runtime *runtime)
     key_log_expire(&runtime->catalog.keys, now.wall);
     GHashTableIter items;
     g_hash_table_iter_init(&items, runtime->catalog.streams);
-    for (void *stream; g_hash_table_iter_next(&items, NULL, &stream);)
+    for (void *stream; g_hash_table_iter_next(&items, nullptr, &stream);)
         trim_stream(runtime, stream);
     g_hash_table_iter_init(&items, runtime->catalog.streams);
-    for (void *stream; g_hash_table_iter_next(&items, NULL, &stream);)
+    for (void *stream; g_hash_table_iter_next(&items, nullptr, &stream);)
         overfull_mark_upstream(runtime, stream);
     g_hash_table_iter_init(&items, runtime->catalog.queries);
-    for (void *entry; g_hash_table_iter_next(&items, NULL, &entry);)
+    for (void *entry; g_hash_table_iter_next(&items, nullptr, &entry);)
         for (size_t feed = 0; feed < FEED_COUNT; feed++)
             trim_feed(runtime, entry, (FeedKind)feed);
 }

@@ -49,10 +49,10 @@ void runner_free(Runner *runner)
 void runner_keep_counts(Runner *runner, const QueryStatus *status)
 {
     runner->last_counts = *status;
-    runner->last_counts.sources = NULL;
+    runner->last_counts.sources = nullptr;
     runner->last_counts.source_count = 0;
-    runner->last_counts.waiting_for = NULL;
-    runner->last_counts.warnings = (TextList){0};
+    runner->last_counts.waiting_for = nullptr;
+    runner->last_counts.warnings = (TextList){};
 }
 
 /* A mutex is not fair: without the turnstile a worker that never rests would win `busy` back every time. */

@@ -56,7 +56,7 @@ struct Runner {
 
     /* For whoever holds `busy`, which is never taken under the runtime's lock. */
     pthread_mutex_t busy, turnstile;
-    Query *query; /* NULL before it is loaded and while it is paused */
+    Query *query; /* nullptr before it is loaded and while it is paused */
     bool started;
     uint64_t state_ceiling; /* as in QueryOutput */
     uint64_t outgrown_at;   /* if not 0, the size at which it gave up in the middle of an input, and so is void */
@@ -122,7 +122,7 @@ void tasks_drop_unprocessed(Runtime *runtime, Runner *runner);
 
 /* ---- feeding.c: with `busy`, and without the runtime's lock ---- */
 
-/* Gives the query one record. `batch` may be NULL, or lack columns: the body is then parsed again. */
+/* Gives the query one record. `batch` may be nullptr, or lack columns: the body is then parsed again. */
 bool runner_feed(Runtime *runtime, Runner *runner, const Record *record, const Batch *batch, Outcome *outcome,
                  Error *error);
 

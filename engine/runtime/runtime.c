@@ -2,18 +2,18 @@
 #include "engine/runtime/core.h"
 #include "engine/runtime/scheduling.h"
 
-#define DEFAULT_MAX_PENDING (256 * MIB)
-#define DEFAULT_SNAPSHOT_INPUT (256 * MIB)
+constexpr uint64_t DEFAULT_MAX_PENDING = 256 * MIB;
+constexpr uint64_t DEFAULT_SNAPSHOT_INPUT = 256 * MIB;
 /* A short replay is over before the first request, whose receipt then shows every query running. */
-#define OPENING_PATIENCE SECOND
+constexpr Millis OPENING_PATIENCE = SECOND;
 /* Replies are given outside the lock, so nothing announces the last one. */
-#define DRAIN_POLL ((Millis)2)
+constexpr Millis DRAIN_POLL = 2;
 
 typedef struct Worker {
     Runtime *runtime;
     const char *name;
     bool (*work)(Runtime *runtime);
-    Millis (*patience)(Runtime *runtime); /* NULL to wait until signalled */
+    Millis (*patience)(Runtime *runtime); /* nullptr to wait until signalled */
     pthread_cond_t *has_work;
     pthread_t thread;
     bool stopping;
@@ -36,7 +36,7 @@ static void *run_worker(void *argument)
         if (!worker->work(runtime))
             runtime_wait(runtime, worker->has_work, worker->patience ? worker->patience(runtime) : TIME_NEVER);
     runtime_unlock(runtime);
-    return NULL;
+    return nullptr;
 }
 
 /* In the order in which they stop: the pool needs the committer until its last turn is over. */
@@ -52,7 +52,7 @@ static void start_workers(Runtime *runtime)
         (Worker){runtime, "journal", committer_work, committer_patience, .has_work = &runtime->committer.has_work};
     runtime->threaded = true;
     for (size_t i = 0; i < worker_count(runtime); i++)
-        if (pthread_create(&workers[i].thread, NULL, run_worker, &workers[i]) != 0)
+        if (pthread_create(&workers[i].thread, nullptr, run_worker, &workers[i]) != 0)
             g_error("cannot start a thread");
 }
 
@@ -64,7 +64,7 @@ static void stop_workers(Runtime *runtime)
         worker->stopping = true;
         pthread_cond_broadcast(worker->has_work);
         runtime_unlock(runtime);
-        pthread_join(worker->thread, NULL);
+        pthread_join(worker->thread, nullptr);
         runtime_lock(runtime);
     }
     runtime->threaded = false;
@@ -133,14 +133,13 @@ static void runtime_free(Runtime *runtime)
     g_free(runtime);
 }
 
-static bool all_have_caught_up(Runtime *runtime, const void *unused)
+static bool all_have_caught_up(Runtime *runtime, [[maybe_unused]] const void *unused)
 {
-    (void)unused;
     if (runtime->pool.ready.length)
         return false;
     GHashTableIter runners;
     g_hash_table_iter_init(&runners, runtime->catalog.runners);
-    for (void *runner; g_hash_table_iter_next(&runners, NULL, &runner);)
+    for (void *runner; g_hash_table_iter_next(&runners, nullptr, &runner);)
         if (((const Runner *)runner)->state == QUERY_CATCHING_UP)
             return false;
     return runtime->committer.output_bytes == 0 || runtime->committer.disk_full;
@@ -150,20 +149,20 @@ Runtime *runtime_open(Store *store, const RuntimeOptions *options, Error *error)
 {
     Journal *journal = journal_open(store, error);
     if (!journal)
-        return NULL;
+        return nullptr;
     Runtime *runtime = runtime_new(journal, options);
     runtime_lock(runtime);
     if (!runtime_recover(runtime, error)) {
         runtime_fail(runtime, error);
     } else if (options->threads) {
         start_workers(runtime);
-        runtime_await(runtime, all_have_caught_up, NULL, OPENING_PATIENCE);
+        runtime_await(runtime, all_have_caught_up, nullptr, OPENING_PATIENCE);
     }
     if (runtime_has_failed(runtime)) {
         *error = runtime->failure;
         stop_workers(runtime);
         runtime_free(runtime);
-        return NULL;
+        return nullptr;
     }
     runtime->phase = PHASE_OPEN;
     if (!runtime->committer.disk_full)
@@ -186,7 +185,7 @@ void runtime_drain(Runtime *runtime)
     runtime->phase = MAX(runtime->phase, PHASE_DRAINING);
     GHashTableIter runners;
     g_hash_table_iter_init(&runners, runtime->catalog.runners);
-    for (void *item; g_hash_table_iter_next(&runners, NULL, &item);) {
+    for (void *item; g_hash_table_iter_next(&runners, nullptr, &item);) {
         Error error;
         Runner *runner = item;
         if (!admit_signal(runtime, runner, &error))

@@ -25,9 +25,9 @@ typedef struct {
     uint64_t max_pending; /* bytes accepted and not yet processed; 0 for the default */
     /* Input, in bytes, below which no snapshot is taken for the sake of a quick restart; 0 for the default. */
     uint64_t snapshot_input;
-    /* Wall time, and as `service` any steady clock; NULL for the system's. */
+    /* Wall time, and as `service` any steady clock; nullptr for the system's. */
     Stamp (*read_clock)(void *context);
-    /* The store failed, so nothing more is accepted and the runtime should be closed. Called once; may be NULL. */
+    /* The store failed, so nothing more is accepted and the runtime should be closed. Called once; may be nullptr. */
     void (*failed)(void *context, const Error *error);
     void *context;
 } RuntimeOptions;
@@ -80,7 +80,7 @@ typedef struct {
 
 typedef struct {
     const char *stream, *source; /* names that have passed name_check */
-    const char *idempotency_key; /* or NULL */
+    const char *idempotency_key; /* or nullptr */
     bool hold, wait;
 } BatchOptions;
 
@@ -111,7 +111,7 @@ typedef struct {
     const char *name;
     uint64_t batches, events, duplicates;
     uint64_t refused;         /* since the start */
-    const char *last_refusal; /* or NULL */
+    const char *last_refusal; /* or nullptr */
     Millis last_arrival;      /* or TIME_NONE */
     Retention retention;
     uint64_t kept_batches, kept_bytes;
@@ -142,7 +142,7 @@ typedef struct {
     const char *definition; /* the spec's text */
     uint64_t generation;
     QueryState state;
-    const char *pause_reason; /* or NULL */
+    const char *pause_reason; /* or nullptr */
     QueryStatus status;
 } QueryView;
 
@@ -153,15 +153,15 @@ bool runtime_delete_query(Runtime *runtime, const char *name, Error *error);
 /* In order of name. */
 TextList runtime_query_names(Runtime *runtime, Arena *arena);
 bool runtime_view_query(Runtime *runtime, const char *name, Arena *arena, QueryView *view, Error *error);
-/* NULL if there is no such query. */
+/* nullptr if there is no such query. */
 const char *runtime_waiting_for(Runtime *runtime, const char *name, Arena *arena);
 /* As query_write_windows. */
 bool runtime_write_windows(Runtime *runtime, const char *name, size_t limit, Buffer *out, Error *error);
 
 /* ---- Feeds ---- */
 
-#define AFTER_OLDEST UINT64_MAX       /* from the oldest entry kept */
-#define AFTER_LATEST (UINT64_MAX - 1) /* from the next entry to come */
+constexpr uint64_t AFTER_OLDEST = UINT64_MAX;     /* from the oldest entry kept */
+constexpr uint64_t AFTER_LATEST = UINT64_MAX - 1; /* from the next entry to come */
 
 /* Why a block's entries came about. */
 typedef struct {
@@ -226,7 +226,7 @@ typedef struct {
 /* Uses `query`, `feed` and `settings`, and sets the rest. */
 bool runtime_subscribe(Runtime *runtime, Subscription *subscription, bool from_earliest, Error *error);
 bool runtime_unsubscribe(Runtime *runtime, uint64_t id, Error *error);
-/* Those of one query, or of all for NULL, in order of id. Deleting a query ends its subscriptions. */
+/* Those of one query, or of all for nullptr, in order of id. Deleting a query ends its subscriptions. */
 const Subscription *runtime_subscriptions(Runtime *runtime, const char *query, Arena *arena, size_t *count);
 /* Does not wait. `handler` is called once, with an empty receipt when the progress is durable. */
 void runtime_record_progress(Runtime *runtime, uint64_t id, const Progress *progress, ReceiptHandler handler);

@@ -18,9 +18,9 @@ typedef struct {
     uint64_t slice, deadline, period;
 } Attributes;
 
-void ask_for_short_slices(void)
+void ask_for_short_slices()
 {
-    Attributes attributes = {0};
+    Attributes attributes = {};
     if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0 || attributes.policy != SCHED_OTHER)
         return;
     attributes.slice = SLICE_NANOSECONDS;

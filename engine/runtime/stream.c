@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#define HOLD_STAYS_FRESH (10 * MINUTE)
+constexpr Millis HOLD_STAYS_FRESH = 10 * MINUTE;
 
 typedef struct {
     StreamSource counts;
@@ -19,7 +19,7 @@ Stream *stream_new(const char *name, uint64_t id, Millis created)
         .retention = DEFAULT_RETENTION,
         .created = created,
         .last_arrival = TIME_NONE,
-        .sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free),
+        .sources = g_hash_table_new_full(g_str_hash, g_str_equal, nullptr, g_free),
         .readers = g_ptr_array_new(),
         .writers = g_ptr_array_new(),
     };
@@ -110,7 +110,7 @@ void stream_view(const Stream *stream, Arena *arena, StreamView *view)
         .events = stream->events,
         .duplicates = stream->duplicates,
         .refused = stream->refused,
-        .last_refusal = stream->last_refusal ? arena_copy(arena, bytes_of(stream->last_refusal)) : NULL,
+        .last_refusal = stream->last_refusal ? arena_copy(arena, bytes_of(stream->last_refusal)) : nullptr,
         .last_arrival = stream->last_arrival,
         .retention = stream->retention,
         .sources = sources,

@@ -16,7 +16,7 @@ typedef struct {
     GQueue sources_by_silence; /* the longest silent first */
 
     GPtrArray *readers, *writers; /* of Runner */
-    FieldSet *fields;             /* that the readers use; NULL until it is next asked for */
+    FieldSet *fields;             /* that the readers use; nullptr until it is next asked for */
     uint64_t untrimmed_bytes;     /* committed since retention last looked */
     bool held_past_size;          /* a reader keeps retention from bringing it down to its size */
     uint64_t leads_to_overfull;   /* the id of such a stream that its readers write to, in any number of steps; or 0 */
@@ -33,5 +33,5 @@ void stream_note_refusal(Stream *stream, const Error *cause);
 void stream_view(const Stream *stream, Arena *arena, StreamView *view);
 
 void stream_save(const Stream *stream, Buffer *out);
-/* Never NULL; check the reader. */
+/* Never nullptr; check the reader. */
 Stream *stream_load(Reader *reader);

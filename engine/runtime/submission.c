@@ -30,7 +30,7 @@ void submission_free(Submission *submission)
 
 void queue_push(SubmissionQueue *queue, Submission *submission)
 {
-    submission->next = NULL;
+    submission->next = nullptr;
     *(queue->last ? &queue->last->next : &queue->first) = submission;
     queue->last = submission;
     queue->count++;
@@ -40,10 +40,10 @@ Submission *queue_pop(SubmissionQueue *queue)
 {
     Submission *submission = queue->first;
     if (!submission)
-        return NULL;
+        return nullptr;
     queue->first = submission->next;
     if (--queue->count == 0)
-        queue->last = NULL;
+        queue->last = nullptr;
     return submission;
 }
 
@@ -53,5 +53,5 @@ void queue_put_back(SubmissionQueue *queue, SubmissionQueue *front)
         return;
     front->last->next = queue->first;
     *queue = (SubmissionQueue){front->first, queue->last ? queue->last : front->last, queue->count + front->count};
-    *front = (SubmissionQueue){0};
+    *front = (SubmissionQueue){};
 }

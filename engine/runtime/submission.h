@@ -50,7 +50,7 @@ void submission_seal(Submission *submission);
 void submission_free(Submission *submission);
 
 void queue_push(SubmissionQueue *queue, Submission *submission);
-/* NULL if it is empty. */
+/* nullptr if it is empty. */
 Submission *queue_pop(SubmissionQueue *queue);
 /* Moves all of `front` to the front of `queue`. */
 void queue_put_back(SubmissionQueue *queue, SubmissionQueue *front);

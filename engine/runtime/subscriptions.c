@@ -8,7 +8,7 @@ bool runtime_subscribe(Runtime *runtime, Subscription *subscription, bool from_e
 {
     Change change;
     const QueryEntry *entry =
-        change_begin(runtime, &change, error) ? catalog_query(&runtime->catalog, subscription->query, error) : NULL;
+        change_begin(runtime, &change, error) ? catalog_query(&runtime->catalog, subscription->query, error) : nullptr;
     if (entry) {
         TopicInfo kept = journal_topic(runtime->journal, feed_topic(entry->feed_id, subscription->feed));
         subscription->id = change.next_id++;
@@ -19,7 +19,7 @@ bool runtime_subscribe(Runtime *runtime, Subscription *subscription, bool from_e
         };
         subscription_put(&change_add(&change, RECORD_SUBSCRIBED, CATALOG_TOPIC)->head, subscription);
     }
-    return change_end(&change, entry != NULL, error);
+    return change_end(&change, entry != nullptr, error);
 }
 
 bool runtime_unsubscribe(Runtime *runtime, uint64_t id, Error *error)
@@ -52,7 +52,7 @@ const Subscription *runtime_subscriptions(Runtime *runtime, const char *query, A
     Subscription *copies;
     *count = 0;
     if (query) {
-        const QueryEntry *entry = catalog_query(&runtime->catalog, query, NULL);
+        const QueryEntry *entry = catalog_query(&runtime->catalog, query, nullptr);
         copies = arena_array(arena, Subscription, entry ? entry->subscriptions->len : 0);
         for (; entry && *count < entry->subscriptions->len; ++*count)
             copies[*count] = copy_subscription(entry->subscriptions->pdata[*count], arena);
@@ -60,7 +60,7 @@ const Subscription *runtime_subscriptions(Runtime *runtime, const char *query, A
         copies = arena_array(arena, Subscription, g_hash_table_size(runtime->catalog.subscriptions));
         GHashTableIter all;
         g_hash_table_iter_init(&all, runtime->catalog.subscriptions);
-        for (void *subscription; g_hash_table_iter_next(&all, NULL, &subscription);)
+        for (void *subscription; g_hash_table_iter_next(&all, nullptr, &subscription);)
             copies[(*count)++] = copy_subscription(subscription, arena);
     }
     runtime_unlock(runtime);

@@ -31,7 +31,7 @@ static bool must_wait(const Runtime *runtime, const Submission *input)
 void tasks_fall_behind(Runtime *runtime, Runner *runner)
 {
     runner->state = QUERY_CATCHING_UP;
-    tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, NULL);
+    tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, nullptr);
 }
 
 /* A query that writes into a stream cannot be slowed down, so a reader that does not keep up turns to the journal. */
@@ -63,7 +63,7 @@ void tasks_hand_out(Runtime *runtime, Submission *input, Runner *const *readers,
             tasks_answer_early(runtime, readers[i], receipt->state, &error);
     }
     if (input->unanswered == 0 || !must_wait(runtime, input))
-        submission_reply(runtime, input, NULL);
+        submission_reply(runtime, input, nullptr);
 }
 
 static void answer(Runtime *runtime, Task *task, QueryState state, const Error *error)
@@ -83,9 +83,9 @@ void tasks_settle(Runtime *runtime, Runner *runner)
         Task *task = runner->tasks;
         runner->tasks = task->next;
         if (!runner->tasks)
-            runner->last_task = NULL;
+            runner->last_task = nullptr;
         runner->settled = task->input->record.position + 1;
-        answer(runtime, task, QUERY_RUNNING, NULL);
+        answer(runtime, task, QUERY_RUNNING, nullptr);
         submission_release(runtime, task->input);
     }
     if (runner->outputs_durable == runner->outputs_made)
@@ -96,7 +96,7 @@ void tasks_answer_early(Runtime *runtime, Runner *runner, QueryState state, cons
 {
     for (Task *task = runner->tasks; task; task = task->next) {
         if (!is_signal(task->input))
-            answer(runtime, task, state, NULL);
+            answer(runtime, task, state, nullptr);
         else if (error)
             answer(runtime, task, state, error);
     }
@@ -106,14 +106,14 @@ void tasks_answer_all(Runtime *runtime, const Error *error)
 {
     GHashTableIter runners;
     g_hash_table_iter_init(&runners, runtime->catalog.runners);
-    for (void *runner; g_hash_table_iter_next(&runners, NULL, &runner);)
+    for (void *runner; g_hash_table_iter_next(&runners, nullptr, &runner);)
         tasks_answer_early(runtime, runner, QUERY_CATCHING_UP, error);
 }
 
 void tasks_drop_unprocessed(Runtime *runtime, Runner *runner)
 {
     Task **link = &runner->tasks;
-    runner->last_task = NULL;
+    runner->last_task = nullptr;
     for (; *link != runner->unprocessed; link = &(*link)->next)
         runner->last_task = *link;
     Task **first_unprocessed = link;

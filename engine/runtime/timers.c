@@ -1,9 +1,9 @@
 /* Writes a tick for a query only when one of its timers is due, so that queries at rest cost nothing. */
 #include "engine/runtime/core.h"
 
-#define NO_DEADLINE ((Stamp){TIME_NEVER, TIME_NEVER})
+constexpr Stamp NO_DEADLINE = {TIME_NEVER, TIME_NEVER};
 /* The wall clock may be set, and service time may stand still, so no wait for a deadline is longer than this. */
-#define LONGEST_WAIT SECOND
+constexpr Millis LONGEST_WAIT = SECOND;
 
 static bool is_due(Stamp deadline, Stamp now)
 {

@@ -5,9 +5,9 @@ enum {
     INPUT_PER_CATALOG = 32
 };
 
-#define FULL_DISK_REST ((Millis)250)
+constexpr Millis FULL_DISK_REST = 250;
 /* Less input than this replays faster than a snapshot is synced. */
-#define WORTH_SAVING_AT_CLOSE (64 * KIB)
+constexpr uint64_t WORTH_SAVING_AT_CLOSE = 64 * KIB;
 
 static bool catalog_is_due(const Runtime *runtime)
 {
@@ -46,7 +46,7 @@ static void note_trouble(Runtime *runtime, const Error *error)
 static void save_state(Runtime *runtime, Runner *runner)
 {
     UnsavedState state = runner->unsaved;
-    runner->unsaved = (UnsavedState){0};
+    runner->unsaved = (UnsavedState){};
     Error error;
     runtime_unlock(runtime);
     ShortText name = query_snapshot_name(runner->origin.id);
@@ -107,7 +107,7 @@ static bool bury_next_runner(Runtime *runtime)
         return false;
     journal_drop(runtime->journal, runner_own_topic(runner));
     runtime_unlock(runtime);
-    journal_delete_snapshot(runtime->journal, query_snapshot_name(runner->origin.id).text, &(Error){0});
+    journal_delete_snapshot(runtime->journal, query_snapshot_name(runner->origin.id).text, &(Error){});
     runner_free(runner);
     runtime_lock(runtime);
     return true;
@@ -182,7 +182,7 @@ void upkeep_finish(Runtime *runtime)
 {
     GHashTableIter runners;
     g_hash_table_iter_init(&runners, runtime->catalog.runners);
-    for (void *item; !runtime_has_failed(runtime) && g_hash_table_iter_next(&runners, NULL, &item);) {
+    for (void *item; !runtime_has_failed(runtime) && g_hash_table_iter_next(&runners, nullptr, &item);) {
         Runner *runner = item;
         if (runner->query && runner->replay_weight >= WORTH_SAVING_AT_CLOSE)
             runner_take_snapshot(runtime, runner);

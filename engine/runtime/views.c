@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 /* A query that stays busy for longer shows its last known counts, so that looking at it never holds a thread. */
-#define STATUS_PATIENCE ((Millis)250)
-#define WINDOWS_PATIENCE (2 * SECOND)
+constexpr Millis STATUS_PATIENCE = 250;
+constexpr Millis WINDOWS_PATIENCE = 2 * SECOND;
 
 static int compare_texts(const void *left, const void *right)
 {
@@ -24,7 +24,7 @@ static TextList list_names(Runtime *runtime, GHashTable *table, Arena *arena)
     TextList names = {arena_array(arena, const char *, g_hash_table_size(table)), 0};
     GHashTableIter items;
     g_hash_table_iter_init(&items, table);
-    for (void *name; g_hash_table_iter_next(&items, &name, NULL);)
+    for (void *name; g_hash_table_iter_next(&items, &name, nullptr);)
         names.items[names.count++] = arena_copy(arena, bytes_of(name));
     runtime_unlock(runtime);
     return sorted(names);
@@ -38,7 +38,7 @@ TextList runtime_stream_names(Runtime *runtime, Arena *arena)
 bool runtime_has_query(Runtime *runtime, const char *name)
 {
     runtime_lock(runtime);
-    bool found = catalog_query(&runtime->catalog, name, NULL) != NULL;
+    bool found = catalog_query(&runtime->catalog, name, nullptr) != nullptr;
     runtime_unlock(runtime);
     return found;
 }
@@ -64,13 +64,13 @@ bool runtime_view_stream(Runtime *runtime, const char *name, Arena *arena, Strea
         view->queries = sorted(readers);
     }
     runtime_unlock(runtime);
-    return stream != NULL;
+    return stream != nullptr;
 }
 
 /* A runner that is kept alive while it is looked at. */
 typedef struct {
     Runner *runner;
-    Query *query; /* NULL if it is busy, paused or not loaded yet */
+    Query *query; /* nullptr if it is busy, paused or not loaded yet */
     QueryState state;
     bool waits_for_disk;
     Stamp now;
@@ -82,7 +82,7 @@ static bool visit_begin(Runtime *runtime, const char *name, Millis patience, Vis
 {
     runtime_lock(runtime);
     const QueryEntry *entry = catalog_query(&runtime->catalog, name, error);
-    Runner *runner = entry ? entry->runner : NULL;
+    Runner *runner = entry ? entry->runner : nullptr;
     if (runner) {
         runner->references++;
         *visit = (Visit){.runner = runner, .state = runner_shown_state(runner), .now = clock_now(&runtime->clock)};
@@ -98,7 +98,7 @@ static bool visit_begin(Runtime *runtime, const char *name, Millis patience, Vis
     runtime_unlock(runtime);
     if (runner && visit->state != QUERY_PAUSED && runner_look_in(runner, patience) && !(visit->query = runner->query))
         runner_vacate(runner);
-    return runner != NULL;
+    return runner != nullptr;
 }
 
 /* Keeps the counts of `status`, if that is given and the query was there; or fills it in with the last ones kept. */
@@ -117,14 +117,14 @@ static void visit_end(Runtime *runtime, const Visit *visit, QueryStatus *status)
     runtime_unlock(runtime);
 }
 
-/* What the runtime knows that the query does not, or NULL. */
+/* What the runtime knows that the query does not, or nullptr. */
 static const char *outside_reason(const Visit *visit, Arena *arena)
 {
     if (visit->waits_for_disk)
         return arena_copy(arena, bytes_of(visit->absence.detail));
     if (visit->state == QUERY_CATCHING_UP)
         return "The query is catching up on stored batches, and its results follow as it gets to them.";
-    return visit->query ? NULL : arena_copy(arena, bytes_of(visit->absence.detail));
+    return visit->query ? nullptr : arena_copy(arena, bytes_of(visit->absence.detail));
 }
 
 /* A source's stream is the plan's text, which may be freed before the view is. */
@@ -151,19 +151,19 @@ bool runtime_view_query(Runtime *runtime, const char *name, Arena *arena, QueryV
     const char *reason = outside_reason(&visit, arena);
     if (reason)
         view->status.waiting_for = reason;
-    view->pause_reason = visit.state == QUERY_PAUSED ? reason : NULL;
+    view->pause_reason = visit.state == QUERY_PAUSED ? reason : nullptr;
     return true;
 }
 
 const char *runtime_waiting_for(Runtime *runtime, const char *name, Arena *arena)
 {
     Visit visit;
-    if (!visit_begin(runtime, name, STATUS_PATIENCE, &visit, NULL))
-        return NULL;
+    if (!visit_begin(runtime, name, STATUS_PATIENCE, &visit, nullptr))
+        return nullptr;
     const char *reason = outside_reason(&visit, arena);
     if (!reason)
         reason = query_waiting_for(visit.query, visit.now, arena);
-    visit_end(runtime, &visit, NULL);
+    visit_end(runtime, &visit, nullptr);
     return reason;
 }
 
@@ -176,19 +176,19 @@ bool runtime_write_windows(Runtime *runtime, const char *name, size_t limit, Buf
         query_write_windows(visit.query, limit, out);
     else
         *error = visit.absence;
-    visit_end(runtime, &visit, NULL);
-    return visit.query != NULL;
+    visit_end(runtime, &visit, nullptr);
+    return visit.query != nullptr;
 }
 
 OpenWindows ask_open_windows(Runtime *runtime, const char *name)
 {
     Visit visit;
-    if (!visit_begin(runtime, name, WINDOWS_PATIENCE, &visit, NULL))
+    if (!visit_begin(runtime, name, WINDOWS_PATIENCE, &visit, nullptr))
         return (OpenWindows){TIME_NONE, TIME_NEVER};
     OpenWindows open = {visit.arrival_when_paused, TIME_NEVER};
     if (visit.query)
         open = (OpenWindows){query_oldest_open_arrival(visit.query), query_fired_through(visit.query)};
-    visit_end(runtime, &visit, NULL);
+    visit_end(runtime, &visit, nullptr);
     return open;
 }
 

@@ -34,7 +34,7 @@ Census census_take(Journal *journal)
     census.uses = g_new0(SegmentUse, census.segments->len);
     GHashTableIter topics;
     g_hash_table_iter_init(&topics, journal->topics);
-    for (TopicIndex *index; g_hash_table_iter_next(&topics, NULL, (void **)&index);) {
+    for (TopicIndex *index; g_hash_table_iter_next(&topics, nullptr, (void **)&index);) {
         for (guint i = 0; i < index->runs->len; i++) {
             const Run *run = topic_run(index, i);
             spread(&census, span_of_frames(run), run->bytes, !run->closed);

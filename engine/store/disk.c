@@ -39,10 +39,10 @@ static int make_folder(const char *path)
     return result;
 }
 
-static int real_list(Disk *disk G_GNUC_UNUSED, int folder, GPtrArray *names)
+static int real_list(Disk *disk [[maybe_unused]], int folder, GPtrArray *names)
 {
     struct dirent **entries;
-    int count = or_errno(scandirat(folder, ".", &entries, NULL, NULL));
+    int count = or_errno(scandirat(folder, ".", &entries, nullptr, nullptr));
     if (count < 0)
         return count;
     for (int i = 0; i < count; i++) {
@@ -78,7 +78,7 @@ static int real_open_folder(Disk *disk, const char *path)
     return folder;
 }
 
-static int real_open(Disk *disk G_GNUC_UNUSED, int folder, const char *name, DiskMode mode)
+static int real_open(Disk *disk [[maybe_unused]], int folder, const char *name, DiskMode mode)
 {
     int flags = O_CLOEXEC | (mode & DISK_WRITE ? O_RDWR | O_CREAT : O_RDONLY);
     int file = or_errno(openat(folder, name, flags, S_IRUSR | S_IWUSR));
@@ -87,28 +87,28 @@ static int real_open(Disk *disk G_GNUC_UNUSED, int folder, const char *name, Dis
     return file;
 }
 
-static int64_t real_size(Disk *disk G_GNUC_UNUSED, int folder, const char *name)
+static int64_t real_size(Disk *disk [[maybe_unused]], int folder, const char *name)
 {
     struct stat status;
     return fstatat(folder, name, &status, 0) < 0 ? -errno : status.st_size;
 }
 
-static int real_rename(Disk *disk G_GNUC_UNUSED, int folder, const char *from, const char *to)
+static int real_rename(Disk *disk [[maybe_unused]], int folder, const char *from, const char *to)
 {
     return or_errno(renameat(folder, from, folder, to));
 }
 
-static int real_remove(Disk *disk G_GNUC_UNUSED, int folder, const char *name)
+static int real_remove(Disk *disk [[maybe_unused]], int folder, const char *name)
 {
     return or_errno(unlinkat(folder, name, 0));
 }
 
-static int real_sync_folder(Disk *disk G_GNUC_UNUSED, int folder)
+static int real_sync_folder(Disk *disk [[maybe_unused]], int folder)
 {
     return or_errno(fsync(folder));
 }
 
-static int64_t real_read(Disk *disk G_GNUC_UNUSED, int file, uint64_t offset, char *out, size_t length)
+static int64_t real_read(Disk *disk [[maybe_unused]], int file, uint64_t offset, char *out, size_t length)
 {
     size_t done = 0;
     while (done < length) {
@@ -123,7 +123,7 @@ static int64_t real_read(Disk *disk G_GNUC_UNUSED, int file, uint64_t offset, ch
     return (int64_t)done;
 }
 
-static int real_write(Disk *disk G_GNUC_UNUSED, int file, uint64_t offset, Bytes data)
+static int real_write(Disk *disk [[maybe_unused]], int file, uint64_t offset, Bytes data)
 {
     for (size_t done = 0; done < data.length;) {
         ssize_t count = TEMP_FAILURE_RETRY(pwrite(file, data.data + done, data.length - done, (off_t)(offset + done)));
@@ -134,27 +134,27 @@ static int real_write(Disk *disk G_GNUC_UNUSED, int file, uint64_t offset, Bytes
     return 0;
 }
 
-static int real_allocate(Disk *disk G_GNUC_UNUSED, int file, uint64_t length)
+static int real_allocate(Disk *disk [[maybe_unused]], int file, uint64_t length)
 {
     return -posix_fallocate(file, 0, (off_t)length);
 }
 
-static int real_truncate(Disk *disk G_GNUC_UNUSED, int file, uint64_t length)
+static int real_truncate(Disk *disk [[maybe_unused]], int file, uint64_t length)
 {
     return or_errno(ftruncate(file, (off_t)length));
 }
 
-static int real_sync(Disk *disk G_GNUC_UNUSED, int file)
+static int real_sync(Disk *disk [[maybe_unused]], int file)
 {
     return or_errno(fdatasync(file));
 }
 
-static void real_close(Disk *disk G_GNUC_UNUSED, int handle)
+static void real_close(Disk *disk [[maybe_unused]], int handle)
 {
     close(handle);
 }
 
-Disk *disk_real(void)
+Disk *disk_real()
 {
     static Disk real = {
         .open_folder = real_open_folder,

@@ -307,7 +307,7 @@ static bool prepare_folder(FolderStore *self, Error *error)
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     if (!list_files(self, names, error))
         return false;
-    Buffer format = {0};
+    Buffer format = {};
     bool ready;
     if (folder_load(&self->store, FORMAT_FILE, &format, error))
         ready = check_format(self, buffer_text(&format), error) && remove_temporaries(self, names, error);
@@ -325,7 +325,7 @@ Store *folder_store_open(Disk *disk, const char *path, Error *error)
             error_set(error, ERROR_CONFLICT, "%s is in use by another server; stop it, or choose another folder", path);
         else
             error_set(error, ERROR_IO, "cannot open the data folder %s: %s", path, g_strerror(-folder));
-        return NULL;
+        return nullptr;
     }
     FolderStore *self = g_new0(FolderStore, 1);
     self->store = (Store){&OPERATIONS, STORE_DEFAULT_SIZES, g_strdup(path)};
@@ -337,5 +337,5 @@ Store *folder_store_open(Disk *disk, const char *path, Error *error)
         return &self->store;
     *error = cause;
     store_close(&self->store);
-    return NULL;
+    return nullptr;
 }

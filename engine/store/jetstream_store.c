@@ -28,7 +28,7 @@ static bool check_room(JetStreamStore *self, uint64_t bytes, Error *error)
                      self->store.location, self->capacity);
 }
 
-static bool jetstream_list_segments(Store *store, GArray *segments, Error *error G_GNUC_UNUSED)
+static bool jetstream_list_segments(Store *store, GArray *segments, Error *error [[maybe_unused]])
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     files_list(files_of(store), names);
@@ -102,7 +102,7 @@ static bool jetstream_load(Store *store, const char *name, Buffer *content, Erro
     return files_load(files_of(store), name, content, error);
 }
 
-static bool jetstream_list_objects(Store *store, GPtrArray *names, Error *error G_GNUC_UNUSED)
+static bool jetstream_list_objects(Store *store, GPtrArray *names, Error *error [[maybe_unused]])
 {
     files_list(files_of(store), names);
     return true;
@@ -140,7 +140,7 @@ static const StoreOperations OPERATIONS = {
 
 /* A failover waits for what lies after the checkpoint, so segments are smaller than in a folder, and nothing before it
  * is read. Tiny commits are still padded, which makes compaction gather them into large messages. */
-static StoreSizes sizes_for_brokers(void)
+static StoreSizes sizes_for_brokers()
 {
     StoreSizes sizes = STORE_DEFAULT_SIZES;
     sizes.block = KIB;
@@ -157,5 +157,5 @@ Store *jetstream_store_open(natsConnection *connection, const JetStreamOptions *
     if (files_open(&self->files, connection, options, error))
         return &self->store;
     store_close(&self->store);
-    return NULL;
+    return nullptr;
 }

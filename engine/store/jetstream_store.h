@@ -7,7 +7,7 @@
 
 typedef struct {
     const char *urls;        /* nats:// or tls://, with commas between; each may hold user:password@ or token@ */
-    const char *credentials; /* the rest are paths or NULL: a .creds file */
+    const char *credentials; /* the rest are paths or nullptr: a .creds file */
     const char *authority;   /* certificates to trust in place of the system's; like the next two, it demands TLS */
     const char *certificate, *key;
 } BrokerOptions;
@@ -21,7 +21,7 @@ typedef struct {
     int replicas;       /* of a stream that has to be created; 0 for three */
     Millis patience;    /* how long one operation waits for the brokers; 0 for 20 s, which outlasts an election */
     uint64_t capacity;  /* bytes of one replica beyond which writes fail with ERROR_FULL; 0 for no limit */
-    /* May be NULL. The last sequence that the brokers are known to have acknowledged, to any owner. The store raises
+    /* May be nullptr. The last sequence that the brokers are known to have acknowledged, to any owner. The store raises
      * it as it writes, and does not open a stream that ends before it. */
     _Atomic uint64_t *acknowledged;
 } JetStreamOptions;

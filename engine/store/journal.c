@@ -17,8 +17,8 @@ Journal *journal_open(Store *store, Error *error)
 {
     Journal *journal = g_new0(Journal, 1);
     log_init(&journal->log, store);
-    pthread_mutex_init(&journal->writing, NULL);
-    pthread_mutex_init(&journal->lock, NULL);
+    pthread_mutex_init(&journal->writing, nullptr);
+    pthread_mutex_init(&journal->lock, nullptr);
     journal->parts = g_array_new(false, false, sizeof(Bytes));
     journal->newest = g_hash_table_new(g_int64_hash, g_int64_equal);
     journal->topics = topic_table_new();
@@ -35,7 +35,7 @@ Journal *journal_open(Store *store, Error *error)
     }
     *error = cause;
     journal_close(journal);
-    return NULL;
+    return nullptr;
 }
 
 void journal_close(Journal *journal)
@@ -149,7 +149,7 @@ Topic *journal_topics(Journal *journal, size_t *count)
     GHashTableIter all;
     g_hash_table_iter_init(&all, journal->topics);
     *count = 0;
-    for (void *topic; g_hash_table_iter_next(&all, &topic, NULL);)
+    for (void *topic; g_hash_table_iter_next(&all, &topic, nullptr);)
         topics[(*count)++] = *(Topic *)topic;
     pthread_mutex_unlock(&journal->lock);
     return topics;

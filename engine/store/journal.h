@@ -55,8 +55,8 @@ Stamp journal_last_stamp(Journal *journal);
 JournalCursor *journal_cursor_open(Journal *journal, const Topic *topics, size_t count, Position from);
 /* Reads those kept records of one topic that hold an ordinal from `first` to `last`, and fetches no others. */
 JournalCursor *journal_cursor_open_span(Journal *journal, Topic topic, uint64_t first, uint64_t last);
-/* The next record, checked against its checksum and valid until the next call. NULL with ERROR_NONE at the end of what
- * is committed, after which it may be called again. Records trimmed meanwhile may be left out. */
+/* The next record, checked against its checksum and valid until the next call. nullptr with ERROR_NONE at the end of
+ * what is committed, after which it may be called again. Records trimmed meanwhile may be left out. */
 const Record *journal_cursor_next(JournalCursor *cursor, Error *error);
 void journal_cursor_close(JournalCursor *cursor);
 
@@ -96,5 +96,5 @@ bool journal_save_snapshot(Journal *journal, const char *name, Bytes content, Er
 /* Fills an empty buffer. ERROR_NOT_FOUND if there is no such snapshot; ERROR_IO, naming the file, if it is damaged. */
 bool journal_load_snapshot(Journal *journal, const char *name, Buffer *content, Error *error);
 bool journal_delete_snapshot(Journal *journal, const char *name, Error *error);
-/* The names given to journal_save_snapshot, ended by NULL, for g_strfreev; or NULL with an error. */
+/* The names given to journal_save_snapshot, ended by nullptr, for g_strfreev; or nullptr with an error. */
 char **journal_snapshot_names(Journal *journal, Error *error);

@@ -21,7 +21,7 @@ typedef struct {
 
 struct JournalCursor {
     Journal *journal;
-    Topic *topics; /* NULL for all */
+    Topic *topics; /* nullptr for all */
     size_t topic_count;
     Position next; /* everything before it has been returned */
     uint64_t first_ordinal, last_ordinal;
@@ -106,14 +106,14 @@ static bool copy_run_from(JournalCursor *cursor, Lane *lane, Position from)
     Journal *journal = cursor->journal;
     pthread_mutex_lock(&journal->lock);
     TopicIndex *index = g_hash_table_lookup(journal->topics, &lane->topic);
-    const Run *run = index ? topic_run_from(index, from) : NULL;
+    const Run *run = index ? topic_run_from(index, from) : nullptr;
     if (run)
         run_copy_take(&lane->copy, run);
     /* A reader that has come to the newest run will be back for what follows. */
     if (index && cursor->topics && (!run || run->last == index->last))
         index->cache_credit = journal->cache.budget;
     pthread_mutex_unlock(&journal->lock);
-    return run != NULL;
+    return run != nullptr;
 }
 
 /* Moves the lane to its first record at or after `from`. */
@@ -153,7 +153,7 @@ static bool start_round(JournalCursor *cursor, Position limit, Error *error)
     cursor->limit = limit;
     cursor->removals = cursor->journal->log.removals;
     size_t count = cursor->topic_count;
-    g_autofree Topic *all = cursor->topics ? NULL : journal_topics(cursor->journal, &count);
+    g_autofree Topic *all = cursor->topics ? nullptr : journal_topics(cursor->journal, &count);
     const Topic *topics = cursor->topics ? cursor->topics : all;
     g_array_set_size(cursor->lanes, 0);
     for (size_t i = 0; i < count; i++) {
@@ -260,12 +260,12 @@ const Record *journal_cursor_next(JournalCursor *cursor, Error *error)
         error->kind = ERROR_NONE;
         if (cursor->returned < cursor->batch->len || refill(cursor, error)) {
             if (cursor->batch->len == 0)
-                return NULL;
+                return nullptr;
             if (take_record(cursor, error))
                 return &cursor->record;
         }
         empty_batch(cursor);
         cursor->limit = 0;
     } while (cursor->removals != cursor->journal->log.removals);
-    return NULL;
+    return nullptr;
 }

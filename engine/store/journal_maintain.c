@@ -61,7 +61,7 @@ static bool choose_segments(Census *census, Log *log, bool eagerly)
 {
     double allowed = (double)log_segment_size(log) / 2;
     for (double taken = 0;;) {
-        SegmentUse *emptiest = NULL;
+        SegmentUse *emptiest = nullptr;
         for (guint i = 0; i + 1 < census->segments->len; i++) {
             SegmentUse *use = &census->uses[i];
             if (!use->chosen && use->live_bytes > 0 && is_mostly_dead(census, i, &log->store->sizes, eagerly) &&
@@ -69,7 +69,7 @@ static bool choose_segments(Census *census, Log *log, bool eagerly)
                 emptiest = use;
         }
         if (!emptiest || (taken > 0 && taken + emptiest->live_bytes > allowed))
-            return emptiest != NULL;
+            return emptiest != nullptr;
         emptiest->chosen = true;
         taken += emptiest->live_bytes;
     }
@@ -82,7 +82,7 @@ static bool plan(Journal *journal, bool eagerly, GArray *to_move, GArray *to_fil
     bool more = choose_segments(&census, &journal->log, eagerly);
     GHashTableIter topics;
     g_hash_table_iter_init(&topics, journal->topics);
-    for (TopicIndex *index; g_hash_table_iter_next(&topics, NULL, (void **)&index);) {
+    for (TopicIndex *index; g_hash_table_iter_next(&topics, nullptr, (void **)&index);) {
         for (guint i = 0; i < index->runs->len; i++) {
             Run *run = topic_run(index, i);
             RunName name = {index->topic, run->first};
@@ -129,7 +129,7 @@ static bool checkpoint(Journal *journal, Error *error)
 {
     g_autoptr(GArray) needed = g_array_new(false, false, sizeof(Segment));
     g_autoptr(GArray) dead = g_array_new(false, false, sizeof(Segment));
-    Buffer content = {0};
+    Buffer content = {};
     pthread_mutex_lock(&journal->lock);
     sort_segments(journal, needed, dead);
     checkpoint_encode(journal, needed, &content);

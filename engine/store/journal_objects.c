@@ -77,7 +77,7 @@ void checkpoint_encode(Journal *journal, const GArray *needed_segments, Buffer *
 bool checkpoint_load(Journal *journal, GArray *needed_segments, Error *error)
 {
     Store *store = journal->log.store;
-    Buffer content = {0};
+    Buffer content = {};
     if (!sealed_load(store, CHECKPOINT_NAME, &content, error))
         return error->kind == ERROR_NOT_FOUND;
     Reader reader = reader_of(buffer_bytes(&content));
@@ -97,19 +97,19 @@ bool checkpoint_load(Journal *journal, GArray *needed_segments, Error *error)
 
 bool journal_save_snapshot(Journal *journal, const char *name, Bytes content, Error *error)
 {
-    g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, NULL);
+    g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, nullptr);
     return sealed_save(&journal->log, object, content, RESERVE_HALF, error);
 }
 
 bool journal_load_snapshot(Journal *journal, const char *name, Buffer *content, Error *error)
 {
-    g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, NULL);
+    g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, nullptr);
     return sealed_load(journal->log.store, object, content, error);
 }
 
 bool journal_delete_snapshot(Journal *journal, const char *name, Error *error)
 {
-    g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, NULL);
+    g_autofree char *object = g_strconcat(name, SNAPSHOT_SUFFIX, nullptr);
     return journal->log.store->operations->remove_object(journal->log.store, object, error);
 }
 
@@ -117,7 +117,7 @@ char **journal_snapshot_names(Journal *journal, Error *error)
 {
     g_autoptr(GPtrArray) objects = g_ptr_array_new_with_free_func(g_free);
     if (!journal->log.store->operations->list_objects(journal->log.store, objects, error))
-        return NULL;
+        return nullptr;
     char **names = g_new0(char *, objects->len + 1);
     for (guint i = 0, count = 0; i < objects->len; i++) {
         const char *object = objects->pdata[i];

@@ -33,14 +33,14 @@ char *blocks_reserve(Blocks *blocks, size_t length)
 void blocks_free(Blocks *blocks)
 {
     g_aligned_free(blocks->data);
-    *blocks = (Blocks){0};
+    *blocks = (Blocks){};
 }
 
 void log_init(Log *log, Store *store)
 {
     *log = (Log){.store = store, .segments = g_array_new(false, false, sizeof(Segment))};
-    pthread_mutex_init(&log->lock, NULL);
-    pthread_mutex_init(&log->reserve_lock, NULL);
+    pthread_mutex_init(&log->lock, nullptr);
+    pthread_mutex_init(&log->reserve_lock, nullptr);
 }
 
 void log_close(Log *log)

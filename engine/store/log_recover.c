@@ -36,7 +36,7 @@ static const char *look_at(Scan *scan, uint64_t offset, uint64_t length)
         scan->window_length = log_round_up(scan->log, wanted);
         char *data = blocks_reserve(&scan->window, scan->window_length);
         if (!store->operations->read(store, scan->segment.start, offset, data, scan->window_length, scan->error))
-            return NULL;
+            return nullptr;
     }
     return scan->window.data + (offset - scan->window_offset);
 }

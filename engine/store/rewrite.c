@@ -24,8 +24,8 @@ typedef struct {
 static Run *find_run(Journal *journal, RunName name)
 {
     const TopicIndex *index = g_hash_table_lookup(journal->topics, &name.topic);
-    Run *run = index ? topic_run_from(index, name.first) : NULL;
-    return run && run->first == name.first ? run : NULL;
+    Run *run = index ? topic_run_from(index, name.first) : nullptr;
+    return run && run->first == name.first ? run : nullptr;
 }
 
 static void make_room_for_frames(Rewrite *rewrite)
@@ -105,7 +105,7 @@ static bool commit_payload(Rewrite *rewrite, Error *error)
     Journal *journal = rewrite->journal;
     Record carrier = {.body = buffer_bytes(&rewrite->payload)};
     carrier.body_hash = record_hash(carrier.body);
-    Buffer prefix = {0};
+    Buffer prefix = {};
     pthread_mutex_lock(&journal->writing);
     carrier.position = log_next_payload(&journal->log);
     frame_put_prefix(&prefix, &carrier);

@@ -11,7 +11,7 @@ ShortText segment_name(Position start)
 
 bool segment_name_parse(const char *name, Position *start)
 {
-    *start = g_ascii_strtoull(name, NULL, 16);
+    *start = g_ascii_strtoull(name, nullptr, 16);
     return g_str_equal(name, segment_name(*start).text);
 }
 
@@ -22,11 +22,11 @@ void store_close(Store *store)
     g_free(location);
 }
 
-_Static_assert(FORMAT_VERSION == 1, "STORE_FORMAT_TEXT names the version too");
+static_assert(FORMAT_VERSION == 1, "STORE_FORMAT_TEXT names the version too");
 
 uint64_t store_format_version(const char *text)
 {
-    return g_str_has_prefix(text, "tidemark ") ? g_ascii_strtoull(text + strlen("tidemark "), NULL, 10) : 0;
+    return g_str_has_prefix(text, "tidemark ") ? g_ascii_strtoull(text + strlen("tidemark "), nullptr, 10) : 0;
 }
 
 bool store_check_version(const char *location, uint64_t version, Error *error)

@@ -12,7 +12,7 @@ typedef struct {
 
 void tail_cache_init(TailCache *cache, size_t budget)
 {
-    *cache = (TailCache){g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL), G_QUEUE_INIT, 0, budget};
+    *cache = (TailCache){g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, nullptr), G_QUEUE_INIT, 0, budget};
 }
 
 void tail_cache_free(TailCache *cache)
@@ -45,5 +45,5 @@ void tail_cache_add(TailCache *cache, Position position, Bytes prefix, Bytes bod
 const char *tail_cache_find(const TailCache *cache, Position position)
 {
     const Entry *entry = g_hash_table_lookup(cache->by_position, &position);
-    return entry ? entry->frame : NULL;
+    return entry ? entry->frame : nullptr;
 }

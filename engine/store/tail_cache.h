@@ -15,5 +15,5 @@ void tail_cache_init(TailCache *cache, size_t budget);
 void tail_cache_free(TailCache *cache);
 /* Leaves out a frame that would push out most others. */
 void tail_cache_add(TailCache *cache, Position position, Bytes prefix, Bytes body);
-/* Valid until the next addition; NULL if it is not there. */
+/* Valid until the next addition; nullptr if it is not there. */
 const char *tail_cache_find(const TailCache *cache, Position position);

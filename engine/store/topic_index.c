@@ -52,9 +52,9 @@ static void free_index(void *item)
     g_free(index);
 }
 
-GHashTable *topic_table_new(void)
+GHashTable *topic_table_new()
 {
-    return g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, free_index);
+    return g_hash_table_new_full(g_int64_hash, g_int64_equal, nullptr, free_index);
 }
 
 static TopicIndex *start_topic(GHashTable *table, Topic topic)
@@ -154,7 +154,7 @@ static bool starts_by_ordinal(const Run *run, const void *ordinal)
 Run *topic_run_from(const TopicIndex *index, Position position)
 {
     guint before = count_leading(index, ends_before_position, &position);
-    return before < index->runs->len ? topic_run(index, before) : NULL;
+    return before < index->runs->len ? topic_run(index, before) : nullptr;
 }
 
 TopicInfo topic_info(const TopicIndex *index)
@@ -280,7 +280,7 @@ void topic_table_save(GHashTable *table, Buffer *out)
     put_unsigned(out, g_hash_table_size(table));
     GHashTableIter topics;
     g_hash_table_iter_init(&topics, table);
-    for (TopicIndex *index; g_hash_table_iter_next(&topics, NULL, (void **)&index);) {
+    for (TopicIndex *index; g_hash_table_iter_next(&topics, nullptr, (void **)&index);) {
         put_unsigned(out, index->topic);
         put_unsigned(out, index->next_ordinal);
         put_unsigned(out, index->kept_from);
@@ -288,7 +288,7 @@ void topic_table_save(GHashTable *table, Buffer *out)
         put_signed(out, index->trimmed_through);
         put_unsigned(out, index->runs->len);
         for (guint i = 0; i < index->runs->len; i++)
-            save_run(topic_run(index, i), i ? topic_run(index, i - 1) : &(Run){0}, out);
+            save_run(topic_run(index, i), i ? topic_run(index, i - 1) : &(Run){}, out);
     }
 }
 
@@ -300,7 +300,7 @@ bool topic_table_load(GHashTable *table, Reader *reader, Position end)
         index->kept_from = get_unsigned(reader);
         index->last = get_unsigned(reader);
         index->trimmed_through = get_signed(reader);
-        Run run = {0};
+        Run run = {};
         for (size_t runs = get_count(reader); runs > 0 && !reader->failed; runs--) {
             run = load_run(reader, &run, end);
             g_array_append_val(index->runs, run);

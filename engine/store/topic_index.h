@@ -58,7 +58,7 @@ bool run_list_belongs_in_log(const Run *run, size_t list_length, const StoreSize
 void run_file_list(Run *run, Position address, uint64_t hash);
 
 /* A table from Topic to TopicIndex that owns its values. */
-GHashTable *topic_table_new(void);
+GHashTable *topic_table_new();
 TopicIndex *topic_table_add_record(GHashTable *table, const Record *record, uint64_t length, const StoreSizes *sizes);
 void topic_table_save(GHashTable *table, Buffer *out);
 /* False unless everything that it describes lies before `end`. */
@@ -69,7 +69,7 @@ static inline Run *topic_run(const TopicIndex *index, guint which)
     return &g_array_index(index->runs, Run, which);
 }
 
-/* The first run with a record at or after the position, or NULL. */
+/* The first run with a record at or after the position, or nullptr. */
 Run *topic_run_from(const TopicIndex *index, Position position);
 TopicInfo topic_info(const TopicIndex *index);
 /* For an ordinal below the next one. */

@@ -12,7 +12,7 @@ enum {
 Changes *changes_new(size_t state_bytes)
 {
     if (state_bytes < BYTES_SEARCHED_PER_EVENT)
-        return NULL;
+        return nullptr;
     Changes *changes = g_new(Changes, 1);
     *changes =
         (Changes){.earliest = TIME_MAX, .latest = TIME_MIN, .events_left = state_bytes / BYTES_SEARCHED_PER_EVENT};
@@ -45,7 +45,7 @@ void changes_note(Changes **changes, const WindowEvents *events, const uint32_t 
 Entries entries_among(const KeyTable *table, const KeyTable *keys)
 {
     if (!keys || keys->count >= table->count / ENTRIES_PER_LOOKUP)
-        return (Entries){NULL, table->count};
+        return (Entries){nullptr, table->count};
     Entries entries = {g_new(uint64_t, keys->count + 1), 0};
     for (uint32_t i = 0; i < keys->count; i++) {
         uint32_t entry = key_table_find(table, key_table_key(keys, i));

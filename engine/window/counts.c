@@ -62,7 +62,7 @@ static size_t counter_size(const Windows *windows)
 static void counter_clear(Windows *windows, void *payload)
 {
     Counter *counter = payload;
-    *counter = (Counter){0};
+    *counter = (Counter){};
     TALLY_PAYLOAD.clear(windows, tally_of(counter));
     if (windows_overlap(windows))
         slice_queue_clear(windows, queue_of(windows, counter));
@@ -136,7 +136,7 @@ static void fire(Outbox *outbox, const Key *key, Counter *counter, bool closes)
     if (closes && !windows_overlap(windows)) {
         Firing firing = firing_of(windows, key);
         tally_fire(outbox, &firing, tally_of(counter));
-        *counter = (Counter){0};
+        *counter = (Counter){};
         return;
     }
     show(outbox, key, counter);

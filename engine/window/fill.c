@@ -1,21 +1,21 @@
 #include "engine/window/fill.h"
 
-static size_t time_size(const Windows *windows G_GNUC_UNUSED)
+static size_t time_size(const Windows *windows [[maybe_unused]])
 {
     return sizeof(Millis);
 }
 
-static void time_save(const Windows *windows G_GNUC_UNUSED, const void *payload, Buffer *out)
+static void time_save(const Windows *windows [[maybe_unused]], const void *payload, Buffer *out)
 {
     put_signed(out, *(const Millis *)payload);
 }
 
-static void time_load(Windows *windows G_GNUC_UNUSED, void *payload, Reader *reader)
+static void time_load(Windows *windows [[maybe_unused]], void *payload, Reader *reader)
 {
     *(Millis *)payload = get_between(reader, TIME_MIN, TIME_MAX);
 }
 
-static const PayloadType TIME_PAYLOAD = {time_size, NULL, time_save, time_load};
+static const PayloadType TIME_PAYLOAD = {time_size, nullptr, time_save, time_load};
 
 static Millis *time_at(const KeyTable *table, uint32_t entry)
 {

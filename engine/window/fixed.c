@@ -4,8 +4,8 @@
 #include "engine/base/block.h"
 
 /* No window lies outside these, so a watermark beyond them means no more than they do. */
-#define EARLIEST_WATERMARK (TIME_MIN - 2 * DURATION_MAX)
-#define LATEST_WATERMARK (TIME_MAX + 4 * DURATION_MAX)
+constexpr Millis EARLIEST_WATERMARK = TIME_MIN - 2 * DURATION_MAX;
+constexpr Millis LATEST_WATERMARK = TIME_MAX + 4 * DURATION_MAX;
 
 static void follow_watermark(Fixed *fixed)
 {
@@ -50,7 +50,7 @@ static void fixed_clear(Windows *windows)
 static int64_t next_to_fire(const Fixed *fixed, int64_t unfired)
 {
     int64_t to_fill = fixed->fill ? fill_next_window(fixed->fill, unfired) : NO_WINDOW;
-    const Pane *pane = fixed->slices ? NULL : panes_from(&fixed->panes, unfired);
+    const Pane *pane = fixed->slices ? nullptr : panes_from(&fixed->panes, unfired);
     int64_t occupied = fixed->slices ? slices_next_window(fixed->slices, unfired)
                        : pane        ? pane->windows.first
                                      : NO_WINDOW;
@@ -62,7 +62,7 @@ static void fill_window(Fixed *fixed, int64_t number)
 {
     const KeyTable *active = &fixed->fill->active;
     fill_admit(&fixed->base, fixed->fill, number);
-    KeyTable *table = !fixed->slices && active->count ? fixed_open_window(fixed, number) : NULL;
+    KeyTable *table = !fixed->slices && active->count ? fixed_open_window(fixed, number) : nullptr;
     for (uint32_t entry = 0; entry < active->count; entry++) {
         const Key *key = key_table_key(active, entry);
         if (!table)
@@ -76,7 +76,7 @@ static void fill_window(Fixed *fixed, int64_t number)
 static void fire_slices_on_time(Fixed *fixed, int64_t number, Outbox *outbox)
 {
     Firing firing = fixed_firing(fixed, number, TIMING_ON_TIME);
-    SlicePass pass = {.window = number, .firing = grid_has_window(&fixed->grid, number) ? &firing : NULL};
+    SlicePass pass = {.window = number, .firing = grid_has_window(&fixed->grid, number) ? &firing : nullptr};
     if (pass.firing && !firing.final && fixed->slices->queues.count)
         pass.kept = fixed_open_window(fixed, number);
     slices_pass(fixed->slices, &pass, outbox);
@@ -152,7 +152,7 @@ static void fire_slices_early(Fixed *fixed, bool only_changed, Outbox *outbox)
     for (int64_t number = fixed->unfired; outbox->wanted && (number = slices_next_window(&copy, number)) != NO_WINDOW;
          number++) {
         Firing firing = fixed_firing(fixed, number, TIMING_EARLY);
-        SlicePass pass = {number, grid_has_window(&fixed->grid, number) ? &firing : NULL, only_changed, NULL};
+        SlicePass pass = {number, grid_has_window(&fixed->grid, number) ? &firing : nullptr, only_changed, nullptr};
         slices_admit(&fixed->base, &copy, number);
         slices_pass(&copy, &pass, outbox);
     }
@@ -174,9 +174,10 @@ static void fire_pane_early(Fixed *fixed, const Pane *pane, Outbox *outbox)
 static void fixed_fire_changed(Windows *windows, Outbox *outbox)
 {
     Fixed *fixed = (Fixed *)windows;
-    WindowRange changed = changed_windows(windows, &fixed->grid),
-                unfired = {MAX(changed.first, fixed->unfired), changed.last};
-    for_each_pane_in(pane, &fixed->panes, unfired) fire_pane_early(fixed, pane, outbox);
+    WindowRange changed = changed_windows(windows, &fixed->grid);
+    WindowRange unfired = {MAX(changed.first, fixed->unfired), changed.last};
+    for_each_pane_in(pane, &fixed->panes, unfired)
+        fire_pane_early(fixed, pane, outbox);
     if (fixed->slices) {
         fire_slices_early(fixed, true, outbox);
         slices_forget_changes(windows, fixed->slices, &fixed->grid);

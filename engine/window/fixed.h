@@ -18,8 +18,8 @@ typedef struct {
     Millis still_until; /* a lower watermark moves neither of the two */
     Slice recent;       /* spares a batch of one event the grid's arithmetic */
     Panes panes;
-    Slices *slices; /* or NULL */
-    Fill *fill;     /* or NULL */
+    Slices *slices; /* or nullptr */
+    Fill *fill;     /* or nullptr */
 } Fixed;
 
 static inline KeyTable *fixed_open_window(Fixed *fixed, int64_t number)

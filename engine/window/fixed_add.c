@@ -8,7 +8,7 @@ enum {
 /* What becomes of the events in one slice of time, under the current watermark. */
 typedef struct {
     Interval span;
-    KeyTable *table; /* takes them in bulk, or NULL */
+    KeyTable *table; /* takes them in bulk, or nullptr */
     bool bulk_only;  /* nothing below applies */
     bool missed;     /* they enter no window */
     WindowRange one_by_one;
@@ -144,16 +144,16 @@ static void add_one_by_one(Fixed *fixed, const Route *route, Visits *visits, con
         fill_note(&fixed->base, fixed->fill, &events->keys[row], time, route->fill_window, route->fill_start);
 }
 
-/* The table that takes all the rows in bulk, as it does for most runs of a stream in rough order; or NULL. */
+/* The table that takes all the rows in bulk, as it does for most runs of a stream in rough order; or nullptr. */
 static KeyTable *common_table(Fixed *fixed, Router *router, const Millis *times, const uint32_t *rows, size_t count)
 {
     const Route *route = route_of(fixed, router, times[rows[0]]);
     if (!route->bulk_only)
-        return NULL;
+        return nullptr;
     Interval span = route->span;
     for (size_t i = 1; i < count; i++)
         if (!interval_contains(span, times[rows[i]]))
-            return NULL;
+            return nullptr;
     return route->table;
 }
 
@@ -179,7 +179,7 @@ static void add_run(Fixed *fixed, Router *router, Visits *visits, const WindowEv
         const Route *route = route_of(fixed, router, events->times[rows[i]]);
         tables[bulk_count] = route->table;
         bulk.rows[bulk_count] = rows[i];
-        bulk_count += route->table != NULL;
+        bulk_count += route->table != nullptr;
         if (!route->bulk_only)
             add_one_by_one(fixed, route, visits, events, rows[i], outbox);
     }

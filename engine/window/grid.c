@@ -4,11 +4,11 @@
 
 #include <glib.h>
 
-#define WEEK (7 * DAY)
-#define FIRST_MONDAY (4 * DAY)
-#define MEAN_MONTH (2629746 * SECOND)
-#define LONGEST_MONTH (31 * DAY)
-#define LONGEST_CLOCK_SHIFT (3 * HOUR) /* a period that gains more than this has a longer last step */
+constexpr Millis WEEK = 7 * DAY;
+constexpr Millis FIRST_MONDAY = 4 * DAY;
+constexpr Millis MEAN_MONTH = 2'629'746 * SECOND;
+constexpr Millis LONGEST_MONTH = 31 * DAY;
+constexpr Millis LONGEST_CLOCK_SHIFT = 3 * HOUR; /* a period that gains more than this has a longer last step */
 
 enum {
     EPOCH_YEAR = 1970,

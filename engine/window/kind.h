@@ -12,7 +12,7 @@ enum {
 
 typedef struct Outbox Outbox;
 
-/* Each is the function of windows.h with that name. An operation that means nothing for a kind is NULL. */
+/* Each is the function of windows.h with that name. An operation that means nothing for a kind is nullptr. */
 typedef struct {
     size_t size; /* of the kind's struct, which begins with a Windows and starts out as zeros */
     void (*init)(Windows *windows);
@@ -38,7 +38,7 @@ struct Windows {
     const WindowRules *rules;
     Millis watermark;
     size_t bytes;     /* every table and state is charged to this */
-    Changes *changes; /* or NULL */
+    Changes *changes; /* or nullptr */
     uint32_t state_size;
     bool states_are_bounded;
     bool copies_are_large; /* one was, so states are lent from then on; no output depends on it */
@@ -104,7 +104,7 @@ static inline void state_move(const Windows *windows, void *into, void *from)
 /* How to treat the payloads of one kind of key table. */
 typedef struct {
     size_t (*size)(const Windows *windows);
-    void (*clear)(Windows *windows, void *payload); /* or NULL */
+    void (*clear)(Windows *windows, void *payload); /* or nullptr */
     void (*save)(const Windows *windows, const void *payload, Buffer *out);
     void (*load)(Windows *windows, void *payload, Reader *reader);
 } PayloadType;

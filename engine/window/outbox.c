@@ -13,7 +13,7 @@ void outbox_open(Outbox *outbox, Windows *windows, const WindowSink *sink, size_
     outbox->wanted = wanted;
     outbox->count = 0;
     outbox->bytes_at_first = 0;
-    outbox->memory = (Arena){0};
+    outbox->memory = (Arena){};
 }
 
 /* The first `owned` states are the outbox's own. */

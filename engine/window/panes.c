@@ -17,7 +17,7 @@ static int compare_ranges(const void *left_range, const void *right_range)
 
 static Pane *pane_of(GTreeNode *node)
 {
-    return node ? g_tree_node_value(node) : NULL;
+    return node ? g_tree_node_value(node) : nullptr;
 }
 
 static bool pane_is_for(const Pane *pane, WindowRange range)
@@ -64,15 +64,15 @@ Pane *panes_after(const Panes *panes, const Pane *pane)
 
 Pane *panes_last(const Panes *panes)
 {
-    return panes->tree ? pane_of(g_tree_node_last(panes->tree)) : NULL;
+    return panes->tree ? pane_of(g_tree_node_last(panes->tree)) : nullptr;
 }
 
 void panes_drop_emptied(Windows *windows, Panes *panes, Pane *pane)
 {
     if (panes->recent == pane)
-        panes->recent = NULL;
+        panes->recent = nullptr;
     if (panes->before_recent == pane)
-        panes->before_recent = NULL;
+        panes->before_recent = nullptr;
     g_tree_remove(panes->tree, &pane->windows);
     panes->first = pane_of(g_tree_node_first(panes->tree));
     if (!panes->first)

@@ -6,13 +6,13 @@
 
 #include <glib.h>
 
-#define NO_WINDOW INT64_MAX
+constexpr int64_t NO_WINDOW = INT64_MAX;
 
 typedef struct {
     int64_t first, last;
 } WindowRange;
 
-#define ALL_WINDOWS ((WindowRange){INT64_MIN / 2, NO_WINDOW}) /* with room to count back from */
+constexpr WindowRange ALL_WINDOWS = {INT64_MIN / 2, NO_WINDOW}; /* with room to count back from */
 
 typedef struct {
     WindowRange windows;
@@ -21,14 +21,14 @@ typedef struct {
 
 typedef struct {
     const PayloadType *type;
-    GTree *tree; /* of WindowRange to Pane; NULL while there is none */
+    GTree *tree; /* of WindowRange to Pane; nullptr while there is none */
     Pane *first;
-    Pane *recent, *before_recent; /* the two last opened, between which disorder alternates; or NULL */
+    Pane *recent, *before_recent; /* the two last opened, between which disorder alternates; or nullptr */
 } Panes;
 
 /* Makes the pane if there is none. It stays where it is until it is dropped. */
 Pane *panes_open(Windows *windows, Panes *panes, WindowRange range);
-/* Each returns NULL if there is no such pane. */
+/* Each returns nullptr if there is no such pane. */
 Pane *panes_from(const Panes *panes, int64_t first_window);
 Pane *panes_after(const Panes *panes, const Pane *pane);
 Pane *panes_last(const Panes *panes);

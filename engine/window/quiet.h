@@ -4,7 +4,7 @@
 #include "engine/base/time.h"
 
 /* A holding source is neither idle nor quiet for this long. */
-#define HOLD_PATIENCE HOUR
+constexpr Millis HOLD_PATIENCE = HOUR;
 
 /* Event time that moves on with the service clock once a stream, or a key, has fallen silent. */
 typedef struct {

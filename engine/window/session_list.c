@@ -22,8 +22,8 @@ static Millis length_of(Interval window)
 Session *session_ending_after(const SessionList *list, Millis time)
 {
     if (session_list_is_empty(list) || list->newest.window.end <= time)
-        return NULL;
-    Session *older = time < list->newest.window.start ? session_tree_after(list->older, time) : NULL;
+        return nullptr;
+    Session *older = time < list->newest.window.start ? session_tree_after(list->older, time) : nullptr;
     return older ? older : (Session *)&list->newest;
 }
 
@@ -104,16 +104,16 @@ void session_list_close_first(Windows *windows, SessionList *list)
     remove_session(windows, list, session_list_first(list));
 }
 
-/* The session that holds `time`, or else one that ends just then and may still grow; or NULL. */
+/* The session that holds `time`, or else one that ends just then and may still grow; or nullptr. */
 static const Session *session_joined_at(const SessionList *list, Millis time, Millis max_size)
 {
     const Session *session = session_ending_after(list, time - 1);
     if (!session || session->window.end > time)
-        return session && session->window.start <= time ? session : NULL;
+        return session && session->window.start <= time ? session : nullptr;
     const Session *next = session_ending_after(list, time);
     if (next && next->window.start == time)
         return next;
-    return !max_size || length_of(session->window) < max_size ? session : NULL;
+    return !max_size || length_of(session->window) < max_size ? session : nullptr;
 }
 
 /* With max_size a session ends at that length, or earlier at the start of one that is too long to take in. */

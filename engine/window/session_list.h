@@ -25,7 +25,7 @@ static inline uint64_t session_list_length(const SessionList *list)
     return !session_list_is_empty(list) + session_tree_count(list->older);
 }
 
-/* The first session that ends after `time`, or NULL. */
+/* The first session that ends after `time`, or nullptr. */
 Session *session_ending_after(const SessionList *list, Millis time);
 
 /* For a list with older sessions: the first that ends at or after `time`, or else the newest. Sets the start of the one

@@ -26,7 +26,7 @@ void session_tree_insert(SessionNode **root, SessionNode *node)
         **side = rest;
         *side = link_toward(rest, end);
     }
-    *earlier = *later = NULL;
+    *earlier = *later = nullptr;
     *link = node;
 }
 

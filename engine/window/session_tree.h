@@ -1,5 +1,5 @@
 /* Sessions in order of their ends, which differ. Most trees hold one or two, so each session lies within its node:
- * reaching it is one cache miss, where a GTree takes three. NULL is an empty tree. */
+ * reaching it is one cache miss, where a GTree takes three. nullptr is an empty tree. */
 #pragma once
 
 #include "engine/window/windows.h"
@@ -13,7 +13,7 @@ typedef struct {
 /* Followed by its Tally. */
 typedef struct {
     Interval window;
-    Superseded *standing; /* or NULL */
+    Superseded *standing; /* or nullptr */
 } Session;
 
 typedef struct SessionNode {
@@ -27,10 +27,10 @@ void session_tree_insert(SessionNode **root, SessionNode *node);
 SessionNode *session_tree_remove(SessionNode **root, const Session *session);
 uint64_t session_tree_count(const SessionNode *root);
 
-/* The first session that ends after `time`, or NULL. */
+/* The first session that ends after `time`, or nullptr. */
 static inline Session *session_tree_after(SessionNode *node, Millis time)
 {
-    Session *found = NULL;
+    Session *found = nullptr;
     while (node) {
         bool is_after = node->session.window.end > time;
         found = is_after ? &node->session : found;

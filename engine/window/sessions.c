@@ -109,7 +109,7 @@ static void remove_key(Sessions *sessions, uint32_t entry)
         set_timer(sessions, entry, key_at(sessions, entry)->timer);
 }
 
-/* The first session that a watermark of `passed` has not fired, or NULL. */
+/* The first session that a watermark of `passed` has not fired, or nullptr. */
 static Session *first_unfired(const WindowRules *rules, const SessionList *list, Millis passed)
 {
     return session_ending_after(list, MAX(passed, TIME_MIN - 1) - firing_time(rules, 0));
@@ -118,7 +118,7 @@ static Session *first_unfired(const WindowRules *rules, const SessionList *list,
 static Millis next_deadline(const WindowRules *rules, const SessionList *list, Millis passed)
 {
     Millis closes = closing_time(rules, session_list_first(list)->window.end);
-    const Session *unfired = rules->allowed_lateness ? first_unfired(rules, list, passed) : NULL;
+    const Session *unfired = rules->allowed_lateness ? first_unfired(rules, list, passed) : nullptr;
     return unfired ? MIN(closes, firing_time(rules, unfired->window.end)) : closes;
 }
 
@@ -159,7 +159,7 @@ static void settle_timers(Sessions *sessions)
 {
     while (sessions->timers.count) {
         Timer first = sessions->timers.heap[0];
-        KeySessions *keyed = first.entry < sessions->keys.count ? key_at(sessions, first.entry) : NULL;
+        KeySessions *keyed = first.entry < sessions->keys.count ? key_at(sessions, first.entry) : nullptr;
         if (!keyed || keyed->timer != first.due) {
             drop_first_timer(sessions);
             continue;
@@ -195,11 +195,11 @@ static void add_event(Sessions *sessions, uint32_t entry, Interval own, const Wi
         session_fire(outbox, &events->keys[row], session, late ? TIMING_LATE : TIMING_EARLY);
 }
 
-/* The common case of add_event: the event meets one session and no other, and nothing fires. NULL in any other. */
+/* The common case of add_event: the event meets one session and no other, and nothing fires. nullptr in any other. */
 static inline Session *extend_session(const Windows *windows, SessionList *list, Interval own)
 {
     if (session_list_is_empty(list))
-        return NULL;
+        return nullptr;
     Millis next_start = TIME_NEVER, max_size = windows->rules->shape.max_size;
     Session *session = &list->newest;
     if (list->older && own.start < session->window.start)
@@ -207,7 +207,7 @@ static inline Session *extend_session(const Windows *windows, SessionList *list,
     Interval window = session->window, merged = {MIN(window.start, own.start), MAX(window.end, own.end)};
     if (own.start > window.end || own.end < window.start || own.end >= next_start ||
         window_is_past_due(windows, window.end) || (max_size && merged.end - merged.start > max_size))
-        return NULL;
+        return nullptr;
     session->window = merged;
     return session;
 }
@@ -225,7 +225,7 @@ static void add_run(Sessions *sessions, const WindowEvents *events, const uint32
         Millis time = events->times[row], gap = events->gaps ? events->gaps[row] : windows->rules->shape.gap;
         Interval own = {time, time + MIN(gap, DURATION_MAX)};
         SessionList *list = &key_at(sessions, entries[i])->list;
-        Session *extended = triggered ? NULL : extend_session(windows, list, own);
+        Session *extended = triggered ? nullptr : extend_session(windows, list, own);
         if (extended) {
             sessions->earliest = MIN(sessions->earliest, time);
             additions_note(&additions, session_tally(extended), row);

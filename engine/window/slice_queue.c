@@ -176,7 +176,7 @@ void slice_queue_clear(Windows *windows, SliceQueue *queue)
         state_clear(windows, back_sum(queue));
     windows->bytes -= memory_size(windows, queue->capacity);
     g_free(queue->memory);
-    *queue = (SliceQueue){0};
+    *queue = (SliceQueue){};
 }
 
 void slice_queue_save(const Windows *windows, const SliceQueue *queue, Buffer *out)

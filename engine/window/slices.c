@@ -2,7 +2,7 @@
  * admitted opens a new pane for it, so events never touch the queues. Saved as the waiting panes, then the queues. */
 #include "engine/window/slices.h"
 
-#define UNCHANGED INT64_MIN
+constexpr int64_t UNCHANGED = INT64_MIN;
 
 enum {
     ADMIT_RUN = 32,
@@ -24,7 +24,7 @@ static int64_t last_window_of(const Windows *windows, const KeyQueue *keyed)
     return slice_queue_last_window(windows, &keyed->queue, slice_queue_length(&keyed->queue) - 1);
 }
 
-static size_t queue_size(const Windows *windows G_GNUC_UNUSED)
+static size_t queue_size(const Windows *windows [[maybe_unused]])
 {
     return sizeof(KeyQueue);
 }
@@ -259,8 +259,7 @@ static void choose_changed(const Windows *windows, const Slices *slices, const G
             choose(choice, key_table_key(&slices->queues, entries_at(queued, i)), changed);
     }
     WindowRange changed = changed_windows(windows, grid);
-    for_each_pane_in(pane, &slices->waiting, changed)
-    {
+    for_each_pane_in(pane, &slices->waiting, changed) {
         g_auto(Entries) waiting = entries_among(&pane->table, changed_keys(windows->changes));
         for (uint32_t i = 0; i < waiting.count; i++)
             if (tally_at(&pane->table, entries_at(waiting, i))->fresh)
@@ -280,7 +279,7 @@ static void copy_queue(Windows *windows, const KeyQueue *from, KeyQueue *into)
 
 static void copy_pane(Windows *windows, const Pane *pane, const KeyTable *chosen, Panes *copies)
 {
-    KeyTable *table = NULL;
+    KeyTable *table = nullptr;
     g_auto(Entries) entries = entries_among(&pane->table, chosen);
     for (uint32_t i = 0; i < entries.count; i++) {
         uint32_t entry = entries_at(entries, i);
@@ -311,7 +310,8 @@ void slices_copy(Windows *windows, const Slices *slices, const Grid *grid, bool 
             copy_queue(windows, queue_at(slices, original), queue_at(copy, key_table_insert(&copy->queues, key)));
     }
     WindowRange overlapping = {chosen.windows.first - grid_widest_slice(grid), chosen.windows.last};
-    for_each_pane_in(pane, &slices->waiting, overlapping) copy_pane(windows, pane, &chosen.keys, &copy->waiting);
+    for_each_pane_in(pane, &slices->waiting, overlapping)
+        copy_pane(windows, pane, &chosen.keys, &copy->waiting);
     key_table_free(&chosen.keys);
 }
 
@@ -321,8 +321,7 @@ void slices_forget_changes(const Windows *windows, Slices *slices, const Grid *g
     for (uint32_t i = 0; i < queued.count; i++)
         queue_at(slices, entries_at(queued, i))->changed_through = UNCHANGED;
     WindowRange changed = changed_windows(windows, grid);
-    for_each_pane_in(pane, &slices->waiting, changed)
-    {
+    for_each_pane_in(pane, &slices->waiting, changed) {
         g_auto(Entries) waiting = entries_among(&pane->table, changed_keys(windows->changes));
         for (uint32_t i = 0; i < waiting.count; i++)
             tally_at(&pane->table, entries_at(waiting, i))->fresh = 0;

@@ -31,9 +31,9 @@ void slices_include(Windows *windows, Slices *slices, const Key *key, int64_t wi
 
 typedef struct {
     int64_t window;
-    const Firing *firing; /* for any key; NULL to fire nothing */
+    const Firing *firing; /* for any key; nullptr to fire nothing */
     bool only_changed;    /* fire only the keys that changed since slices_forget_changes */
-    KeyTable *kept;       /* gets a tally for each key that is fired, or NULL */
+    KeyTable *kept;       /* gets a tally for each key that is fired, or nullptr */
 } SlicePass;
 
 void slices_pass(Slices *slices, const SlicePass *pass, Outbox *outbox);

@@ -70,5 +70,5 @@ void timers_postpone_first(Timers *timers, Millis due)
 void timers_free(Timers *timers)
 {
     g_free(timers->heap);
-    *timers = (Timers){0};
+    *timers = (Timers){};
 }

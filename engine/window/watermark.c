@@ -98,7 +98,7 @@ size_t watermarks_bytes(const Watermarks *watermarks)
 Source *watermarks_find(const Watermarks *watermarks, SourceId id)
 {
     uint32_t entry = entry_of(watermarks, id);
-    return entry == KEY_ABSENT ? NULL : watermarks_source(watermarks, entry);
+    return entry == KEY_ABSENT ? nullptr : watermarks_source(watermarks, entry);
 }
 
 bool watermarks_stream_has_others(const Watermarks *watermarks, const Source *source)
@@ -129,7 +129,7 @@ static Source *longest_silent(const Watermarks *watermarks)
     const GList *link = watermarks->idle.head;
     if (!link)
         link = watermarks->speaking.head ? watermarks->speaking.head : watermarks->holding.head;
-    return link ? link->data : NULL;
+    return link ? link->data : nullptr;
 }
 
 Source *watermarks_hear(Watermarks *watermarks, SourceId id, Millis now)

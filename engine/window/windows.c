@@ -191,5 +191,5 @@ Windows *windows_load(const WindowRules *rules, Reader *reader)
     if (!reader->failed)
         return windows;
     windows_free(windows);
-    return NULL;
+    return nullptr;
 }

@@ -96,9 +96,9 @@ typedef struct {
     void (*late)(void *context, uint32_t row);
     bool (*when)(void *context, const Key *key, void *state);
     void *context;
-    /* The window has closed, so its last firing, which was not final, now stands for good. May be NULL. */
+    /* The window has closed, so its last firing, which was not final, now stands for good. May be nullptr. */
     void (*closed)(void *context, const Key *key, Interval window);
-    /* Asked before an event enters so many windows besides its first; false leaves the event out. May be NULL. */
+    /* Asked before an event enters so many windows besides its first; false leaves the event out. May be nullptr. */
     bool (*has_room)(void *context, uint64_t windows);
 } WindowSink;
 
@@ -106,7 +106,7 @@ typedef struct {
 typedef struct {
     const Key *keys;
     const Millis *times;
-    const Millis *gaps; /* positive, for sessions with a gap per event; or NULL */
+    const Millis *gaps; /* positive, for sessions with a gap per event; or nullptr */
     const AggregateInput *input;
 } WindowEvents;
 
@@ -143,5 +143,5 @@ uint64_t windows_open_count(const Windows *windows);
 size_t windows_bytes(const Windows *windows);
 
 void windows_save(const Windows *windows, Buffer *out);
-/* NULL, with the reader failed, if the bytes are not what windows_save wrote under these rules. */
+/* nullptr, with the reader failed, if the bytes are not what windows_save wrote under these rules. */
 Windows *windows_load(const WindowRules *rules, Reader *reader);

@@ -161,9 +161,9 @@ int main(int argc, char **argv)
     }
     static char output[1 << 20];
     setvbuf(stdout, output, _IOFBF, sizeof output);
-    bid_state = strtoull(argv[3], NULL, 10);
+    bid_state = strtoull(argv[3], nullptr, 10);
     long total = 0, top = 0;
-    for (long number = 0, count = strtol(argv[2], NULL, 10); number < count; number++) {
+    for (long number = 0, count = strtol(argv[2], nullptr, 10); number < count; number++) {
         Bid bid = next_bid(number);
         SHAPES[shape].put(&bid);
         puts("}");

@@ -28,13 +28,13 @@ bool cluster_check_options(const Options *options, bool needs_token, Error *erro
 
 static bool pin_of_certificate(const char *path, Member *self, Error *error)
 {
-    gnutls_datum_t certificate = {0}, encoded = {0};
-    gnutls_pubkey_t key = NULL;
+    gnutls_datum_t certificate = {}, encoded = {};
+    gnutls_pubkey_t key = nullptr;
     int failure = gnutls_load_file(path, &certificate);
     failure = failure ? failure : gnutls_pubkey_init(&key);
     failure = failure ? failure : gnutls_pubkey_import_x509_raw(key, &certificate, GNUTLS_X509_FMT_PEM, 0);
     failure = failure ? failure : gnutls_pubkey_export2(key, GNUTLS_X509_FMT_DER, &encoded);
-    unsigned char digest[SHA256_BYTES] = {0};
+    unsigned char digest[SHA256_BYTES] = {};
     size_t length = sizeof digest;
     failure = failure ? failure : gnutls_fingerprint(GNUTLS_DIG_SHA256, &encoded, digest, &length);
     gnutls_free(certificate.data);
@@ -48,10 +48,10 @@ static bool pin_of_certificate(const char *path, Member *self, Error *error)
 /* Others cannot dial the address that stands for all of this machine's, so its host name takes that place. */
 static bool choose_url(const char *listening, const char *advertised, Member *self, Error *error)
 {
-    g_autoptr(GUri) own = g_uri_parse(listening, G_URI_FLAGS_NONE, NULL);
+    g_autoptr(GUri) own = g_uri_parse(listening, G_URI_FLAGS_NONE, nullptr);
     const char *scheme = g_uri_get_scheme(own), *host = g_uri_get_host(own);
-    g_autofree char *given = advertised ? g_strconcat(scheme, "://", advertised, NULL) : NULL;
-    g_autoptr(GUri) chosen = given ? g_uri_parse(given, G_URI_FLAGS_NONE, NULL) : NULL;
+    g_autofree char *given = advertised ? g_strconcat(scheme, "://", advertised, nullptr) : nullptr;
+    g_autoptr(GUri) chosen = given ? g_uri_parse(given, G_URI_FLAGS_NONE, nullptr) : nullptr;
     if (given && (!chosen || !*g_uri_get_host(chosen) || *g_uri_get_path(chosen)))
         return error_set(error, ERROR_INVALID, "--advertise takes a host and perhaps a port, as in 10.0.0.5:7171");
     if (chosen)
@@ -59,7 +59,7 @@ static bool choose_url(const char *listening, const char *advertised, Member *se
     else if (strcmp(host, "0.0.0.0") == 0 || strcmp(host, "::") == 0)
         host = g_get_host_name();
     int port = g_uri_get_port(chosen && g_uri_get_port(chosen) > 0 ? chosen : own);
-    g_autofree char *url = g_uri_join(G_URI_FLAGS_NONE, scheme, NULL, host, port, "", NULL, NULL);
+    g_autofree char *url = g_uri_join(G_URI_FLAGS_NONE, scheme, nullptr, host, port, "", nullptr, nullptr);
     return g_strlcpy(self->url, url, sizeof self->url) < sizeof self->url ||
            error_set(error, ERROR_INVALID, "--advertise: the host's name is too long");
 }
@@ -91,7 +91,7 @@ static gboolean share_memory(void *context)
     uint64_t total = 0;
     bool disk_full = false;
     for (int i = 0; i < cluster->journal_count; i++) {
-        const Service *service = host_enter(cluster->hosts[i], &(uint64_t){0});
+        const Service *service = host_enter(cluster->hosts[i], &(uint64_t){});
         if (!service)
             continue;
         RuntimeStats stats = runtime_stats(service->runtime);
@@ -121,7 +121,7 @@ Cluster *cluster_new(const Options *options, const RuntimeOptions *runtime, cons
 {
     Relay *relay = relay_start(error);
     if (!relay)
-        return NULL;
+        return nullptr;
     Cluster *cluster = g_new0(Cluster, 1);
     cluster->options = options;
     cluster->relay = relay;
@@ -136,7 +136,7 @@ Cluster *cluster_new(const Options *options, const RuntimeOptions *runtime, cons
     cluster->hosting.service.owner = cluster->self.name;
     cluster->hosting.webhooks.lease_ends = &cluster->hosting.lease_ends;
     names_init(&cluster->names);
-    pthread_mutex_init(&cluster->lock, NULL);
+    pthread_mutex_init(&cluster->lock, nullptr);
     service->dispatch = dispatch_in_cluster;
     service->cluster = cluster;
     return cluster;

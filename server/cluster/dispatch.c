@@ -32,8 +32,8 @@ typedef enum {
 typedef struct {
     Cluster *cluster;
     Subject subject;
-    const char *query;  /* or NULL */
-    const char *stream; /* one of those that it is about, or NULL */
+    const char *query;  /* or nullptr */
+    const char *stream; /* one of those that it is about, or nullptr */
     Millis give_up_at, pause;
 } Passage;
 
@@ -92,7 +92,7 @@ static bool read_definition(Exchange *exchange, Passage *passage)
     bool valid = plan && check_prefixes(plan_spec(plan), &error);
     if (valid) {
         passage->stream = arena_copy(&exchange->memory, bytes_of(plan_spec(plan)->streams.items[0]));
-        passage->query = is_preview ? NULL : arena_copy(&exchange->memory, bytes_of(plan_spec(plan)->name));
+        passage->query = is_preview ? nullptr : arena_copy(&exchange->memory, bytes_of(plan_spec(plan)->name));
     } else {
         reply_error(exchange, &error);
     }
@@ -174,7 +174,7 @@ static void answer_node(Exchange *exchange, const Passage *passage, const char *
         reply_problem(exchange, STATUS_MISDIRECTED, "This node has not joined the cluster yet.");
     else if (!is_from_node(cluster, exchange))
         reply_problem(exchange, 403, "The header " JOURNAL_HEADER " is for the cluster's own nodes. Leave it out.");
-    else if (!g_ascii_string_to_unsigned(journal_text, 10, 0, count - 1, &journal, NULL) ||
+    else if (!g_ascii_string_to_unsigned(journal_text, 10, 0, count - 1, &journal, nullptr) ||
              (passage->stream && !passage->query && (int)journal != home_of(passage)))
         reply_problem(exchange, STATUS_MISDIRECTED, "The request is not for that journal.");
     else if (!serve_here(exchange, passage, (int)journal, &error))
@@ -185,7 +185,7 @@ static void answer_node(Exchange *exchange, const Passage *passage, const char *
 
 static void route(Exchange *exchange);
 
-static bool always(G_GNUC_UNUSED Exchange *exchange)
+static bool always([[maybe_unused]] Exchange *exchange)
 {
     return true;
 }

@@ -21,13 +21,13 @@ const char *forward_failure(Exchange *exchange, const Destination *destination, 
     if (state.status == STATUS_MISDIRECTED)
         return exchange_printf(exchange, "The node %s is not ready to serve journal %d.", destination->node.name,
                                destination->journal);
-    return NULL;
+    return nullptr;
 }
 
 static void end(Exchange *exchange)
 {
     transfer_end(((Forwarding *)exchange->escort.state)->transfer, &exchange->request.body);
-    exchange->escort = (Escort){0};
+    exchange->escort = (Escort){};
 }
 
 static bool cancel(Exchange *exchange)
@@ -38,7 +38,7 @@ static bool cancel(Exchange *exchange)
 /* A write is seen through, as it would be on its owner, even if its client leaves or this node is stopping. */
 static void await_news(Exchange *exchange, Step resume)
 {
-    exchange_wait(exchange, (Wait){resume, request_only_reads(exchange) ? cancel : NULL, TIME_NEVER});
+    exchange_wait(exchange, (Wait){resume, request_only_reads(exchange) ? cancel : nullptr, TIME_NEVER});
     transfer_watch(((Forwarding *)exchange->escort.state)->transfer, exchange);
 }
 
@@ -48,7 +48,7 @@ static void pass_on_piece(Exchange *exchange)
     if (state.failure || (!state.ended && exchange->wait_end == WAIT_ABANDONED))
         reply_break_off(exchange);
     else if (state.ended)
-        reply_stream(exchange, NULL);
+        reply_stream(exchange, nullptr);
 }
 
 static void await_piece(Exchange *exchange)
@@ -66,10 +66,10 @@ static void begin_reply(Exchange *exchange)
     }
     exchange->reply.body.length = 0;
     TransferState state = transfer_take(forwarding->transfer, &exchange->reply.body);
-    const char *failure = state.ended ? forward_failure(exchange, &forwarding->destination, state) : NULL;
+    const char *failure = state.ended ? forward_failure(exchange, &forwarding->destination, state) : nullptr;
     if (!failure) {
         transfer_copy_head(forwarding->transfer, exchange);
-        reply_stream(exchange, state.ended ? NULL : await_piece);
+        reply_stream(exchange, state.ended ? nullptr : await_piece);
     } else if (state.failure && state.sent && !request_only_reads(exchange)) {
         reply_problem(exchange, 503,
                       "%s The request may have taken effect. Send it again; an Idempotency-Key makes that safe for a "

@@ -29,10 +29,10 @@ static void end(Exchange *exchange)
 {
     const Gathering *gathering = exchange->escort.state;
     for (Part *part = gathering->parts; part < gathering->end; part++) {
-        transfer_end(part->transfer, &(Buffer){0});
+        transfer_end(part->transfer, &(Buffer){});
         buffer_free(&part->text);
     }
-    exchange->escort = (Escort){0};
+    exchange->escort = (Escort){};
 }
 
 static bool cancel(Exchange *exchange)
@@ -92,7 +92,7 @@ static bool read_item(Part *part)
     return true;
 }
 
-/* Returns a part that is short of text, or NULL once the next item of each is known. */
+/* Returns a part that is short of text, or nullptr once the next item of each is known. */
 static Part *read_items(const Gathering *gathering)
 {
     for (Part *part = gathering->parts; part < gathering->end; part++) {
@@ -102,13 +102,13 @@ static Part *read_items(const Gathering *gathering)
         if (!read_item(part))
             return part;
     }
-    return NULL;
+    return nullptr;
 }
 
 /* Returns false if the list is at its end. */
 static bool write_first(Gathering *gathering, Buffer *out)
 {
-    Part *first = NULL;
+    Part *first = nullptr;
     for (Part *part = gathering->parts; part < gathering->end; part++)
         if (!part->exhausted && (!first || precedes(part->name, first->name)))
             first = part;
@@ -117,7 +117,7 @@ static bool write_first(Gathering *gathering, Buffer *out)
     if (gathering->written++)
         buffer_append_byte(out, ',');
     buffer_append(out, first->item.data, first->item.length);
-    first->item = (Bytes){0};
+    first->item = (Bytes){};
     return true;
 }
 
@@ -131,12 +131,12 @@ static void write_piece(Exchange *exchange)
             if (wanting->state.ended || exchange->wait_end == WAIT_ABANDONED)
                 reply_break_off(exchange);
             else if (out->length == 0)
-                await_part(exchange, wanting, NULL);
+                await_part(exchange, wanting, nullptr);
             return;
         }
         if (!write_first(gathering, out)) {
             buffer_append_text(out, "]}");
-            reply_stream(exchange, NULL);
+            reply_stream(exchange, nullptr);
             return;
         }
     }
@@ -149,7 +149,7 @@ static bool skip_opening(Exchange *exchange, Part *part)
 {
     const Gathering *gathering = exchange->escort.state;
     refill(part);
-    const char *bracket = part->state.status == 200 ? strchr(buffer_text(&part->text), '[') : NULL;
+    const char *bracket = part->state.status == 200 ? strchr(buffer_text(&part->text), '[') : nullptr;
     const char *failure = forward_failure(exchange, part->destination, part->state);
     if (failure) {
         end(exchange);

@@ -16,14 +16,14 @@ static void stop_waiting(Guest *guest)
 {
     if (guest->waiter.data)
         host_remove_waiter(guest->host, &guest->waiter);
-    guest->waiter.data = NULL;
+    guest->waiter.data = nullptr;
 }
 
 static bool step_in(Exchange *exchange)
 {
     Guest *guest = exchange->escort.state;
     const Service *service = host_enter(guest->host, &guest->tenure);
-    guest->inside = service != NULL;
+    guest->inside = service != nullptr;
     if (service)
         exchange->service = service;
     return guest->inside;
@@ -42,7 +42,7 @@ static void step_out(Exchange *exchange)
 static void resume(Exchange *exchange)
 {
     Guest *guest = exchange->escort.state;
-    bool was_listed = guest->waiter.data != NULL;
+    bool was_listed = guest->waiter.data != nullptr;
     stop_waiting(guest);
     if (was_listed && !host_is_current(guest->host))
         exchange->wait_end = WAIT_ABANDONED;
@@ -92,5 +92,5 @@ void guest_stay(Exchange *exchange)
 void guest_turn_back(Exchange *exchange)
 {
     step_out(exchange);
-    exchange->escort = (Escort){0};
+    exchange->escort = (Escort){};
 }

@@ -45,7 +45,7 @@ static bool is_serving(const Host *host)
     return host->state == JOURNAL_SERVING && host->wanted && !host->broken && lease_holds(host->settings);
 }
 
-static void dismiss(void *waiter, G_GNUC_UNUSED void *context)
+static void dismiss(void *waiter, [[maybe_unused]] void *context)
 {
     Exchange *exchange = waiter;
     if (exchange->wait.cancel(exchange))
@@ -95,9 +95,9 @@ static bool open_journal(Host *host, Error *error)
     RuntimeOptions options = settings->runtime;
     options.failed = on_store_failed;
     options.context = host;
-    Runtime *runtime = host->service.runtime = store ? runtime_open(store, &options, error) : NULL;
-    host->service.webhooks = runtime ? webhook_sender_start(runtime, &settings->webhooks, error) : NULL;
-    return host->service.webhooks != NULL;
+    Runtime *runtime = host->service.runtime = store ? runtime_open(store, &options, error) : nullptr;
+    host->service.webhooks = runtime ? webhook_sender_start(runtime, &settings->webhooks, error) : nullptr;
+    return host->service.webhooks != nullptr;
 }
 
 static void serve_while_wanted(Host *host)
@@ -109,7 +109,7 @@ static void serve_while_wanted(Host *host)
     while (host->wanted && !host->broken)
         pthread_cond_wait(&host->changed, &host->lock);
     host->state = host->wanted ? JOURNAL_FAILED : JOURNAL_CLOSING;
-    g_queue_foreach(&host->waiters, dismiss, NULL);
+    g_queue_foreach(&host->waiters, dismiss, nullptr);
     for (Millis deadline = steady_now() + GUEST_GRACE; host->inside;)
         if (!await_change(host, deadline))
             break;
@@ -134,7 +134,7 @@ static void close_journal(Host *host)
     natsConnection_Destroy(connection);
 }
 
-/* Returns false once the host is at rest. `failure` is NULL if the journal was open. */
+/* Returns false once the host is at rest. `failure` is nullptr if the journal was open. */
 static bool await_next_try(Host *host, const Error *failure, Error *reported)
 {
     pthread_mutex_lock(&host->lock);
@@ -146,7 +146,7 @@ static bool await_next_try(Host *host, const Error *failure, Error *reported)
             if (!await_change(host, deadline))
                 break;
     }
-    *reported = failure ? *failure : (Error){0};
+    *reported = failure ? *failure : (Error){};
     bool wanted = host->wanted;
     if (!wanted)
         host->state = JOURNAL_UNOWNED;
@@ -157,15 +157,15 @@ static bool await_next_try(Host *host, const Error *failure, Error *reported)
 static void *run(void *context)
 {
     Host *host = context;
-    Error failure, reported = {0};
+    Error failure, reported = {};
     bool opened;
     do {
         opened = open_journal(host, &failure);
         if (opened)
             serve_while_wanted(host);
         close_journal(host);
-    } while (await_next_try(host, opened ? NULL : &failure, &reported));
-    return NULL;
+    } while (await_next_try(host, opened ? nullptr : &failure, &reported));
+    return nullptr;
 }
 
 /* ---- The lease's thread ---- */
@@ -175,9 +175,9 @@ Host *host_new(const HostSettings *settings, int journal)
     Host *host = g_new0(Host, 1);
     host->settings = settings;
     host->journal = journal;
-    pthread_mutex_init(&host->naming, NULL);
-    pthread_mutex_init(&host->lock, NULL);
-    pthread_cond_init(&host->changed, NULL);
+    pthread_mutex_init(&host->naming, nullptr);
+    pthread_mutex_init(&host->lock, nullptr);
+    pthread_cond_init(&host->changed, nullptr);
     return host;
 }
 
@@ -240,7 +240,7 @@ void host_tend(Host *host)
     pthread_mutex_lock(&host->lock);
     if (host->state == JOURNAL_SERVING && !is_serving(host)) {
         runtime_note_outage(host->service.runtime);
-        g_queue_foreach(&host->waiters, dismiss, NULL);
+        g_queue_foreach(&host->waiters, dismiss, nullptr);
         pthread_cond_broadcast(&host->changed);
     }
     pthread_mutex_unlock(&host->lock);
@@ -257,7 +257,7 @@ const Service *host_enter(Host *host, uint64_t *tenure)
         host->inside++;
     }
     pthread_mutex_unlock(&host->lock);
-    return admitted ? &host->service : NULL;
+    return admitted ? &host->service : nullptr;
 }
 
 void host_leave(Host *host)
@@ -288,7 +288,7 @@ void host_add_waiter(Host *host, GList *link_to_exchange)
     pthread_mutex_lock(&host->lock);
     g_queue_push_tail_link(&host->waiters, link_to_exchange);
     if (!is_serving(host))
-        dismiss(link_to_exchange->data, NULL);
+        dismiss(link_to_exchange->data, nullptr);
     pthread_mutex_unlock(&host->lock);
 }
 

@@ -49,7 +49,7 @@ void host_tend(Host *host);
 
 /* ---- For any thread ---- */
 
-/* NULL unless the journal is being served. The service lasts until host_leave. `*tenure` counts the times that the
+/* nullptr unless the journal is being served. The service lasts until host_leave. `*tenure` counts the times that the
  * journal was opened: if it is not 0, only that one will do. */
 const Service *host_enter(Host *host, uint64_t *tenure);
 void host_leave(Host *host);

@@ -173,7 +173,7 @@ static void report_hosts(Keeper *keeper, int self)
 
 static bool write_draft(Keeper *keeper, uint64_t revision, Error *error)
 {
-    Buffer text = {0};
+    Buffer text = {};
     map_write(&keeper->draft, &text);
     bool written = register_write(&keeper->maps, MAP_KEY, buffer_bytes(&text), revision, error);
     buffer_free(&text);
@@ -205,7 +205,7 @@ static bool renew(Keeper *keeper, int self, uint64_t revision, Error *error)
 
 static bool draft_differs(const Keeper *keeper, Bytes stored)
 {
-    Buffer text = {0};
+    Buffer text = {};
     map_write(&keeper->draft, &text);
     bool differs = !bytes_equal(buffer_bytes(&text), stored);
     buffer_free(&text);
@@ -233,7 +233,7 @@ static bool run_round(Keeper *keeper, Error *error)
 {
     if (keeper->connection && natsConnection_IsClosed(keeper->connection))
         return error_set(error, ERROR_INVALID, "the NATS brokers no longer accept it; check its credentials");
-    Buffer text = {0};
+    Buffer text = {};
     uint64_t revision;
     bool done = (keeper->connected || connect_to_brokers(keeper, error)) && read_map(keeper, &text, &revision, error) &&
                 amend_map(keeper, buffer_bytes(&text), revision, error);
@@ -253,7 +253,7 @@ static void note_trouble(Keeper *keeper, const Error *error)
     if (error->kind != ERROR_UNAVAILABLE) {
         log_error("this node cannot be part of the cluster: %s", error->detail);
         cluster->failed = true;
-        g_main_context_wakeup(NULL);
+        g_main_context_wakeup(nullptr);
     } else if (is_news && !lease_holds(&cluster->hosting)) {
         log_warning("this node holds no lease, and serves nothing until it does: %s", error->detail);
         keeper->in_trouble = true;
@@ -295,7 +295,7 @@ static void rest(const Keeper *keeper, Millis duration)
 static Millis keep(Keeper *keeper)
 {
     Cluster *cluster = keeper->cluster;
-    Error error = {0};
+    Error error = {};
     bool done = !cluster->failed && run_round(keeper, &error);
     if (!done && !cluster->failed && error.kind != ERROR_CONFLICT)
         note_trouble(keeper, &error);
@@ -306,7 +306,7 @@ static Millis keep(Keeper *keeper)
     close_down_if_long_lapsed(cluster);
     if (cluster->phase == NODE_LEAVING && has_handed_over(keeper)) {
         atomic_compare_exchange_strong(&cluster->phase, &(NodePhase){NODE_LEAVING}, NODE_LEFT);
-        g_main_context_wakeup(NULL);
+        g_main_context_wakeup(nullptr);
     }
     if (!done)
         return error.kind == ERROR_CONFLICT ? g_random_int_range(1, QUICK_ROUND) : RENEWAL / 2;
@@ -319,7 +319,7 @@ static Millis keep(Keeper *keeper)
 /* If this fails, the lease runs out instead. */
 static bool say_farewell(Keeper *keeper, Error *error)
 {
-    Buffer text = {0};
+    Buffer text = {};
     uint64_t revision;
     bool read = read_map(keeper, &text, &revision, error);
     buffer_free(&text);
@@ -346,5 +346,5 @@ void *keeper_run(void *context)
     register_close(&keeper->maps);
     register_close(&cluster->names.claims);
     natsConnection_Destroy(keeper->connection);
-    return NULL;
+    return nullptr;
 }

@@ -96,7 +96,7 @@ static bool read_document(const cJSON *document, Map *map)
 
 bool map_read(Map *map, Bytes text, Error *error)
 {
-    *map = (Map){0};
+    *map = (Map){};
     cJSON *document = cJSON_ParseWithLength(text.data, text.length);
     bool read = read_document(document, map);
     cJSON_Delete(document);
@@ -105,11 +105,11 @@ bool map_read(Map *map, Bytes text, Error *error)
 
 void map_write(const Map *map, Buffer *out)
 {
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_text(out, "secret", map->secret);
     json_open_array(out, "nodes");
     for (const Member *member = map->members; member < map->members + map->member_count; member++) {
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_put_text(out, "name", member->name);
         json_put_text(out, "instance", member->instance);
         json_put_text(out, "url", member->url);
@@ -121,8 +121,8 @@ void map_write(const Map *map, Buffer *out)
     json_close_array(out);
     json_open_array(out, "journals");
     for (const Placement *journal = map->journals; journal < map->journals + map->journal_count; journal++) {
-        json_open_object(out, NULL);
-        json_put_text(out, "owner", journal->owner == NOBODY ? NULL : map->members[journal->owner].name);
+        json_open_object(out, nullptr);
+        json_put_text(out, "owner", journal->owner == NOBODY ? nullptr : map->members[journal->owner].name);
         json_put_text(out, "state", state_names[journal->state]);
         json_put_count(out, "acknowledged", map->acknowledged[journal - map->journals]);
         json_close_object(out);

@@ -11,7 +11,7 @@ enum {
 void names_init(Names *names)
 {
     *names = (Names){.remembered = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    pthread_mutex_init(&names->lock, NULL);
+    pthread_mutex_init(&names->lock, nullptr);
 }
 
 void names_free(Names *names)
@@ -46,13 +46,13 @@ void names_forget(Names *names, const char *name)
 bool names_look_up(Names *names, const char *name, Claim *claim, Error *error)
 {
     g_autofree char *key = key_of(name);
-    Buffer value = {0};
+    Buffer value = {};
     uint64_t journal = 0;
-    bool read =
-        register_read(&names->claims, key, &value, &claim->revision, error) &&
-        (!claim->revision || g_ascii_string_to_unsigned(buffer_text(&value), 10, 0, MAX_JOURNALS - 1, &journal, NULL) ||
-         error_set(error, ERROR_IO, "the entry for \"%s\" in the NATS stream %s is damaged", name,
-                   names->claims.stream));
+    bool read = register_read(&names->claims, key, &value, &claim->revision, error) &&
+                (!claim->revision ||
+                 g_ascii_string_to_unsigned(buffer_text(&value), 10, 0, MAX_JOURNALS - 1, &journal, nullptr) ||
+                 error_set(error, ERROR_IO, "the entry for \"%s\" in the NATS stream %s is damaged", name,
+                           names->claims.stream));
     buffer_free(&value);
     claim->journal = read && claim->revision ? (int)journal : NOBODY;
     remember(names, name, claim->journal);

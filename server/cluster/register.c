@@ -13,7 +13,7 @@ static bool report_silence(const Register *self, natsStatus status, Error *error
 
 static char *subject_of(const Register *self, const char *key)
 {
-    return g_strconcat(self->stream, ".", key, NULL);
+    return g_strconcat(self->stream, ".", key, nullptr);
 }
 
 static natsStatus create(const Register *self, int replicas, jsStreamInfo **info, jsErrCode *code)
@@ -29,15 +29,15 @@ static natsStatus create(const Register *self, int replicas, jsStreamInfo **info
     config.Replicas = replicas;
     config.MaxMsgsPerSubject = 1;
     config.DenyPurge = true;
-    return js_AddStream(info, self->jetstream, &config, NULL, code);
+    return js_AddStream(info, self->jetstream, &config, nullptr, code);
 }
 
 bool register_open(Register *self, natsConnection *connection, const char *stream, int replicas, Error *error)
 {
     *self = (Register){.stream = stream};
-    jsStreamInfo *info = NULL;
+    jsStreamInfo *info = nullptr;
     natsStatus status = natsConnection_JetStream(&self->jetstream, connection, &(jsOptions){.Wait = SECOND});
-    status = status ? status : js_GetStreamInfo(&info, self->jetstream, stream, NULL, NULL);
+    status = status ? status : js_GetStreamInfo(&info, self->jetstream, stream, nullptr, nullptr);
     jsErrCode code = 0;
     if (status == NATS_NOT_FOUND)
         status = create(self, replicas, &info, &code);
@@ -64,9 +64,9 @@ void register_close(Register *self)
 bool register_read(const Register *self, const char *key, Buffer *value, uint64_t *revision, Error *error)
 {
     g_autofree char *subject = subject_of(self, key);
-    g_autoptr(natsMsg) message = NULL;
+    g_autoptr(natsMsg) message = nullptr;
     jsErrCode code = 0;
-    natsStatus status = js_GetLastMsg(&message, self->jetstream, self->stream, subject, NULL, &code);
+    natsStatus status = js_GetLastMsg(&message, self->jetstream, self->stream, subject, nullptr, &code);
     *revision = status ? 0 : natsMsg_GetSequence(message);
     if (status)
         return code == JSNoMessageFoundErr || report_silence(self, status, error);
@@ -80,7 +80,7 @@ bool register_write(const Register *self, const char *key, Bytes value, uint64_t
     g_autofree char *subject = subject_of(self, key);
     jsPubOptions condition = {.MaxWait = SECOND, .ExpectLastSeq = revision, .ExpectNoMessage = revision == 0};
     jsErrCode code = 0;
-    natsStatus status = js_Publish(NULL, self->jetstream, subject, value.data, (int)value.length, &condition, &code);
+    natsStatus status = js_Publish(nullptr, self->jetstream, subject, value.data, (int)value.length, &condition, &code);
     if (status && code == JSStreamWrongLastSequenceErr)
         return error_set(error, ERROR_CONFLICT, "another node wrote to the NATS stream %s first", self->stream);
     return status == NATS_OK || report_silence(self, status, error);
@@ -89,7 +89,7 @@ bool register_write(const Register *self, const char *key, Bytes value, uint64_t
 bool register_remove(const Register *self, uint64_t revision, Error *error)
 {
     jsErrCode code = 0;
-    natsStatus status = js_DeleteMsg(self->jetstream, self->stream, revision, NULL, &code);
+    natsStatus status = js_DeleteMsg(self->jetstream, self->stream, revision, nullptr, &code);
     return status == NATS_OK || code == JSSequenceNotFoundErr || code == JSStreamMsgDeleteFailed ||
            report_silence(self, status, error);
 }

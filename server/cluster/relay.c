@@ -84,7 +84,7 @@ static void unqueue_errand(Transfer *transfer)
 {
     if (transfer->errand_link.data)
         g_queue_unlink(&transfer->relay->errands, &transfer->errand_link);
-    transfer->errand_link.data = NULL;
+    transfer->errand_link.data = nullptr;
 }
 
 static void transfer_free(Transfer *transfer)
@@ -99,8 +99,8 @@ static void transfer_free(Transfer *transfer)
 /* ---- libcurl's callbacks ---- */
 
 /* libcurl sends a request again if a reused connection dies without a reply, which could store a batch twice. */
-static int before_sending(void *context, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
-                          G_GNUC_UNUSED int peer_port, G_GNUC_UNUSED int local_port)
+static int before_sending(void *context, [[maybe_unused]] char *peer, [[maybe_unused]] char *local,
+                          [[maybe_unused]] int peer_port, [[maybe_unused]] int local_port)
 {
     Transfer *transfer = context;
     pthread_mutex_lock(&transfer->relay->lock);
@@ -156,20 +156,20 @@ static size_t on_body(const char *data, size_t size, size_t count, void *context
     return full ? CURL_WRITEFUNC_PAUSE : size * count;
 }
 
-static int on_socket(G_GNUC_UNUSED CURL *handle, curl_socket_t socket, int what, void *context,
-                     G_GNUC_UNUSED void *socket_context)
+static int on_socket([[maybe_unused]] CURL *handle, curl_socket_t socket, int what, void *context,
+                     [[maybe_unused]] void *socket_context)
 {
     const Relay *relay = context;
     struct epoll_event interest = {.data.fd = socket};
     interest.events = (what & CURL_POLL_IN ? EPOLLIN : 0) | (what & CURL_POLL_OUT ? EPOLLOUT : 0);
     if (what == CURL_POLL_REMOVE)
-        epoll_ctl(relay->events, EPOLL_CTL_DEL, socket, NULL);
+        epoll_ctl(relay->events, EPOLL_CTL_DEL, socket, nullptr);
     else if (epoll_ctl(relay->events, EPOLL_CTL_MOD, socket, &interest) != 0)
         epoll_ctl(relay->events, EPOLL_CTL_ADD, socket, &interest);
     return 0;
 }
 
-static int on_timer(G_GNUC_UNUSED CURLM *multi, long delay, void *context)
+static int on_timer([[maybe_unused]] CURLM *multi, long delay, void *context)
 {
     ((Relay *)context)->timer = delay < 0 ? TIME_NEVER : steady_now() + delay;
     return 0;
@@ -207,7 +207,7 @@ static bool run_errand(Relay *relay)
     if (!transfer)
         return false;
     if (unwanted) {
-        conclude(transfer, NULL);
+        conclude(transfer, nullptr);
     } else if (transfer->active_link.data) {
         curl_easy_pause(transfer->handle, CURLPAUSE_CONT);
     } else {
@@ -221,7 +221,7 @@ static bool run_errand(Relay *relay)
 /* Returns false once it is time to stop. */
 static bool answer_doorbell(Relay *relay)
 {
-    eventfd_read(relay->doorbell, &(eventfd_t){0});
+    eventfd_read(relay->doorbell, &(eventfd_t){});
     pthread_mutex_lock(&relay->lock);
     GQueue lost = relay->lost_instances;
     g_queue_init(&relay->lost_instances);
@@ -229,7 +229,7 @@ static bool answer_doorbell(Relay *relay)
     pthread_mutex_unlock(&relay->lock);
     while (run_errand(relay))
         continue;
-    for (GList *link = lost.length ? relay->active.head : NULL, *next; link; link = next) {
+    for (GList *link = lost.length ? relay->active.head : nullptr, *next; link; link = next) {
         Transfer *transfer = link->data;
         next = link->next;
         if (g_queue_find_custom(&lost, transfer->instance, (GCompareFunc)g_strcmp0))
@@ -243,10 +243,10 @@ static void conclude_finished(Relay *relay)
 {
     int left;
     for (const CURLMsg *news; (news = curl_multi_info_read(relay->multi, &left));) {
-        char *transfer = NULL;
+        char *transfer = nullptr;
         curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &transfer);
         CURLcode code = news->data.result == CURLE_ABORTED_BY_CALLBACK ? CURLE_GOT_NOTHING : news->data.result;
-        conclude((Transfer *)transfer, code == CURLE_OK ? NULL : curl_easy_strerror(code));
+        conclude((Transfer *)transfer, code == CURLE_OK ? nullptr : curl_easy_strerror(code));
     }
 }
 
@@ -272,7 +272,7 @@ static void *run(void *context)
         }
         conclude_finished(relay);
     }
-    return NULL;
+    return nullptr;
 }
 
 Relay *relay_start(Error *error)
@@ -282,12 +282,12 @@ Relay *relay_start(Error *error)
                      .events = epoll_create1(EPOLL_CLOEXEC),
                      .doorbell = eventfd(0, EFD_NONBLOCK | EFD_CLOEXEC),
                      .timer = TIME_NEVER};
-    pthread_mutex_init(&relay->lock, NULL);
+    pthread_mutex_init(&relay->lock, nullptr);
     struct epoll_event interest = {.events = EPOLLIN, .data.fd = relay->doorbell};
     if (epoll_ctl(relay->events, EPOLL_CTL_ADD, relay->doorbell, &interest) != 0) {
         error_set(error, ERROR_IO, "cannot start the thread that talks to other nodes: %s", g_strerror(errno));
         relay_stop(relay);
-        return NULL;
+        return nullptr;
     }
     curl_multi_setopt(relay->multi, CURLMOPT_SOCKETFUNCTION, on_socket);
     curl_multi_setopt(relay->multi, CURLMOPT_SOCKETDATA, relay);
@@ -349,7 +349,7 @@ TransferState transfer_take(Transfer *transfer, Buffer *out)
 {
     pthread_mutex_lock(&transfer->relay->lock);
     Buffer received = transfer->received;
-    transfer->received = (Buffer){0};
+    transfer->received = (Buffer){};
     if (transfer->paused && !transfer->state.ended)
         queue_errand(transfer);
     transfer->paused = false;
@@ -380,7 +380,7 @@ void transfer_watch(Transfer *transfer, Exchange *exchange)
 bool transfer_unwatch(Transfer *transfer)
 {
     pthread_mutex_lock(&transfer->relay->lock);
-    bool was_watched = g_steal_pointer(&transfer->watcher) != NULL;
+    bool was_watched = g_steal_pointer(&transfer->watcher) != nullptr;
     pthread_mutex_unlock(&transfer->relay->lock);
     return was_watched;
 }
@@ -394,7 +394,7 @@ void transfer_end(Transfer *transfer, Buffer *request_body)
     } else {
         transfer->unwanted = true;
         transfer->request_body = *request_body;
-        *request_body = (Buffer){0};
+        *request_body = (Buffer){};
         queue_errand(transfer);
     }
     pthread_mutex_unlock(&relay->lock);

@@ -35,7 +35,7 @@ Transfer *relay_send(Relay *relay, Exchange *exchange, const Destination *destin
 typedef struct {
     unsigned status; /* 0 until the reply has begun */
     bool ended;
-    const char *failure; /* or NULL */
+    const char *failure; /* or nullptr */
     bool sent;           /* the node may have seen the request */
 } TransferState;
 

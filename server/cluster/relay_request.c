@@ -25,7 +25,7 @@ static char *url_of(const Exchange *exchange, const char *base)
     const char *const *capture = exchange->request.captures;
     for (const char *at = route->pattern; *at; at++) {
         if (*at == '{') {
-            g_string_append_uri_escaped(url, *capture++, NULL, FALSE);
+            g_string_append_uri_escaped(url, *capture++, nullptr, FALSE);
             at = strchr(at, '}');
         } else {
             g_string_append_c(url, *at);
@@ -35,7 +35,7 @@ static char *url_of(const Exchange *exchange, const char *base)
         if (!exchange->request.parameters[i])
             continue;
         g_string_append_printf(url, "%c%s=", written++ ? '&' : '?', route->parameters[i]);
-        g_string_append_uri_escaped(url, exchange->request.parameters[i], NULL, FALSE);
+        g_string_append_uri_escaped(url, exchange->request.parameters[i], nullptr, FALSE);
     }
     return g_string_free(url, FALSE);
 }
@@ -43,14 +43,14 @@ static char *url_of(const Exchange *exchange, const char *base)
 /* To libcurl "Name:" means no such header, not even its own, and "Name;" an empty one. */
 static struct curl_slist *add_header(struct curl_slist *headers, const char *name, const char *value)
 {
-    g_autofree char *line = g_strconcat(name, value && !*value ? ";" : ":", value, NULL);
+    g_autofree char *line = g_strconcat(name, value && !*value ? ";" : ":", value, nullptr);
     return curl_slist_append(headers, g_strdelimit(line, "\r\n", ' '));
 }
 
 static struct curl_slist *headers_of(Exchange *exchange, const Destination *destination)
 {
     static const char *const passed[] = {"Authorization", "Accept", "Content-Type", "Idempotency-Key", "Last-Event-ID"};
-    struct curl_slist *headers = add_header(NULL, "Expect", NULL);
+    struct curl_slist *headers = add_header(nullptr, "Expect", nullptr);
     for (size_t i = 0; i < G_N_ELEMENTS(passed); i++)
         headers = add_header(headers, passed[i], request_header(exchange, passed[i]));
     if (!exchange->request.inflated)

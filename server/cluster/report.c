@@ -38,7 +38,7 @@ void report_metrics(Cluster *cluster, Exchange *exchange)
     const Service *services[MAX_JOURNALS];
     size_t served = 0, unserved = 0;
     for (int i = 0; i < cluster->journal_count; i++)
-        if ((services[served] = host_enter(cluster->hosts[i], &(uint64_t){0})))
+        if ((services[served] = host_enter(cluster->hosts[i], &(uint64_t){})))
             served++;
     reply_metrics(exchange, services, served);
     for (size_t i = 0; i < served; i++)
@@ -59,14 +59,14 @@ static void put_nodes(Buffer *out, const Map *map)
 {
     json_open_array(out, "nodes");
     for (int i = 0; i < map->member_count; i++) {
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_put_text(out, "name", map->members[i].name);
         json_put_text(out, "url", map->members[i].url);
         json_put_text(out, "state", map->members[i].leaving ? "leaving" : "up");
         json_open_array(out, "journals");
         for (int journal = 0; journal < map->journal_count; journal++)
             if (map->journals[journal].owner == i)
-                json_put_count(out, NULL, (uint64_t)journal);
+                json_put_count(out, nullptr, (uint64_t)journal);
         json_close_array(out);
         json_close_object(out);
     }
@@ -78,9 +78,9 @@ static void put_journals(Buffer *out, const Map *map)
     json_open_array(out, "journals");
     for (int i = 0; i < map->journal_count; i++) {
         Placement journal = map->journals[i];
-        json_open_object(out, NULL);
+        json_open_object(out, nullptr);
         json_put_count(out, "journal", (uint64_t)i);
-        json_put_text(out, "owner", journal.owner == NOBODY ? NULL : map->members[journal.owner].name);
+        json_put_text(out, "owner", journal.owner == NOBODY ? nullptr : map->members[journal.owner].name);
         json_put_text(out, "state", journal_state_name(journal.state));
         json_close_object(out);
     }
@@ -94,7 +94,7 @@ void report_cluster(Cluster *cluster, Exchange *exchange)
         return;
     }
     Buffer *out = reply_json(exchange, 200);
-    json_open_object(out, NULL);
+    json_open_object(out, nullptr);
     json_put_text(out, "node", cluster->self.name);
     pthread_mutex_lock(&cluster->lock);
     put_nodes(out, &cluster->map);

@@ -34,7 +34,7 @@ bool batch_reader_locate(const BatchReader *reader, Error *error)
     /* The parser's own count, which opens its message, starts at the batch. */
     g_autofree char *counted = g_strdup_printf("line %zu", error->line);
     g_autofree char *rest = g_str_has_prefix(error->detail, counted) ? g_strdup(error->detail + strlen(counted))
-                                                                     : g_strconcat(": ", error->detail, NULL);
+                                                                     : g_strconcat(": ", error->detail, nullptr);
     return error_set(error, error->kind, "%s:%" PRIu64 "%s", reader->name, reader->line + error->line - 1, rest);
 }
 

@@ -59,7 +59,7 @@ InputFile *input_file_open(const char *path, Error *error)
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0) {
         error_set(error, ERROR_IO, "%s", g_strerror(errno));
-        return NULL;
+        return nullptr;
     }
     InputFile *file = g_new0(InputFile, 1);
     file->descriptor = descriptor;

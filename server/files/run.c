@@ -20,7 +20,7 @@ typedef struct {
     Operand *operands;
     size_t operand_count;
     bool hold;
-    FILE *outputs[FEED_COUNT]; /* the late feed's may be NULL */
+    FILE *outputs[FEED_COUNT]; /* the late feed's may be nullptr */
     int write_error;           /* an errno, or 0 */
     Buffer lines;
     char *first_causes[LATE_INVALID + 1]; /* by LateReason */
@@ -29,9 +29,8 @@ typedef struct {
 
 /* ---- Output ---- */
 
-static void note_late_entry(void *context, uint64_t seq, const LateEntry *entry)
+static void note_late_entry(void *context, [[maybe_unused]] uint64_t seq, const LateEntry *entry)
 {
-    (void)seq;
     Run *run = context;
     if (!run->first_causes[entry->reason])
         run->first_causes[entry->reason] = g_strdup_printf(
@@ -55,7 +54,7 @@ static bool take_entries(void *context, const FeedSpan *span)
 
 static bool flush_outputs(Run *run, Error *error)
 {
-    if (fflush(NULL) != 0)
+    if (fflush(nullptr) != 0)
         run->write_error = errno;
     return !run->write_error ||
            error_set(error, ERROR_FULL, "cannot write the output: %s", g_strerror(run->write_error));
@@ -64,7 +63,7 @@ static bool flush_outputs(Run *run, Error *error)
 static void summarise(const Run *run)
 {
     static const char *const reasons[] = {"late", "dated in the future", "invalid"};
-    Arena arena = {0};
+    Arena arena = {};
     QueryStatus status;
     query_status(run->offline.query, run->offline.now, &arena, &status);
     const uint64_t counts[] = {status.late, status.future, status.invalid};
@@ -121,7 +120,7 @@ static bool read_operands(Run *run, Error *error)
 static bool read_definition(const char *path, Buffer *text, Error *error)
 {
     InputFile *file = input_file_open(path, error);
-    bool read = file != NULL;
+    bool read = file != nullptr;
     while (read && !input_file_has_ended(file) && text->length <= MAX_DEFINITION_BYTES)
         read = input_file_read(file, MAX_DEFINITION_BYTES, TIME_NEVER, text, error);
     g_clear_pointer(&file, input_file_close);
@@ -132,7 +131,7 @@ static bool read_definition(const char *path, Buffer *text, Error *error)
 
 static bool open_query(Run *run, const char *path, Error *error)
 {
-    Buffer text = {0};
+    Buffer text = {};
     bool opened = read_definition(path, &text, error) &&
                   offline_open(&run->offline, buffer_bytes(&text), (EntrySink){take_entries, run}, error);
     buffer_free(&text);
@@ -176,7 +175,7 @@ static bool prepare(Run *run, Error *error)
     run->operand_count = paths.count;
     for (size_t i = 0; i < paths.count; i++) {
         run->operands[i].path = paths.items[i];
-        if (!name_stream(run, &run->operands[i], error) || !input_check(run->operands[i].path, &(uint64_t){0}, error))
+        if (!name_stream(run, &run->operands[i], error) || !input_check(run->operands[i].path, &(uint64_t){}, error))
             return false;
     }
     return open_late_file(run, error);

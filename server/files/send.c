@@ -56,9 +56,8 @@ static void verdict_free(void *pointer)
     g_free(pointer);
 }
 
-static int compare_names(const void *left, const void *right, void *context)
+static int compare_names(const void *left, const void *right, [[maybe_unused]] void *context)
 {
-    (void)context;
     return strcmp(left, right);
 }
 
@@ -89,7 +88,7 @@ static bool post(Sending *sending, Bytes batch, const char *key, bool hold, Erro
     sending->events += is_duplicate ? 0 : accepted;
     sending->known_events = is_duplicate ? accepted : 0;
     const cJSON *queries = cJSON_GetObjectItemCaseSensitive(receipt, "queries");
-    for (const cJSON *outcome = cJSON_IsObject(queries) ? queries->child : NULL; outcome; outcome = outcome->next)
+    for (const cJSON *outcome = cJSON_IsObject(queries) ? queries->child : nullptr; outcome; outcome = outcome->next)
         note_outcome(sending, outcome);
     cJSON_Delete(receipt);
     return true;
@@ -227,7 +226,7 @@ static int send_all(Sending *sending, TextList paths)
     for (size_t i = 0; sent && i < paths.count; i++)
         sent = send_file(sending, paths.items[i], &error);
     if (sent && sending->hold)
-        sent = post(sending, bytes_of(""), NULL, false, &error);
+        sent = post(sending, bytes_of(""), nullptr, false, &error);
     if (sending->draws)
         fputs(CLEAR_LINE, stderr);
     bool clean = report(sending);
@@ -257,12 +256,12 @@ int send_events(const Options *options)
     bool readable = check_stream_is_named(options->operands, &error);
     for (size_t i = 0; readable && i < paths.count; i++)
         readable = input_check(paths.items[i], &sending.bytes_total, &error);
-    sending.client = readable ? send_client_new(options, options->operands.items[0], &error) : NULL;
+    sending.client = readable ? send_client_new(options, options->operands.items[0], &error) : nullptr;
     if (!sending.client) {
         complain("%s", error.detail);
         return EXIT_USAGE;
     }
-    sending.verdicts = g_tree_new_full(compare_names, NULL, g_free, verdict_free);
+    sending.verdicts = g_tree_new_full(compare_names, nullptr, g_free, verdict_free);
     int status = send_all(&sending, paths);
     g_tree_unref(sending.verdicts);
     send_client_free(sending.client);

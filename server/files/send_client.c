@@ -40,21 +40,21 @@ static size_t keep_reply(const char *data, size_t size, size_t count, void *cont
 static bool names_this_machine(GUri *uri)
 {
     const char *host = g_uri_get_host(uri);
-    g_autofree char *as_written = strchr(host, ':') ? g_strconcat("[", host, "]", NULL) : g_strdup(host);
+    g_autofree char *as_written = strchr(host, ':') ? g_strconcat("[", host, "]", nullptr) : g_strdup(host);
     return host_is_loopback(as_written);
 }
 
 static bool set_url(SendClient *client, const char *stream, Error *error)
 {
     const char *given = client->options->url;
-    g_autofree char *base = g_strconcat(strstr(given, "://") ? "" : "http://", given, NULL);
-    g_autoptr(GUri) uri = g_uri_parse(base, G_URI_FLAGS_NONE, NULL);
+    g_autofree char *base = g_strconcat(strstr(given, "://") ? "" : "http://", given, nullptr);
+    g_autoptr(GUri) uri = g_uri_parse(base, G_URI_FLAGS_NONE, nullptr);
     if (!uri || !g_uri_get_host(uri) || g_uri_get_query(uri) || g_uri_get_fragment(uri) ||
-        !g_strv_contains((const char *[]){"http", "https", NULL}, g_uri_get_scheme(uri)))
+        !g_strv_contains((const char *[]){"http", "https", nullptr}, g_uri_get_scheme(uri)))
         return error_set(error, ERROR_INVALID, "--url must be the server's address, such as http://127.0.0.1:7171");
     for (size_t length = strlen(base); base[length - 1] == '/';)
         base[--length] = '\0';
-    client->url = g_strconcat(base, "/v1/streams/", stream, "/events?source=", client->options->source, NULL);
+    client->url = g_strconcat(base, "/v1/streams/", stream, "/events?source=", client->options->source, nullptr);
     client->shown = g_uri_to_string_partial(uri, G_URI_HIDE_USERINFO);
     if (names_this_machine(uri))
         curl_easy_setopt(client->transfer, CURLOPT_PROXY, "");
@@ -66,7 +66,7 @@ static bool set_token(SendClient *client, Error *error)
     if (!client->options->token)
         return true;
     g_autofree char *token = g_strstrip(g_strdup(client->options->token));
-    client->authorization = g_strconcat("Authorization: Bearer ", token, NULL);
+    client->authorization = g_strconcat("Authorization: Bearer ", token, nullptr);
     return !strpbrk(token, "\r\n") || error_set(error, ERROR_INVALID, "--token must be one line");
 }
 
@@ -77,7 +77,7 @@ SendClient *send_client_new(const Options *options, const char *stream, Error *e
     if (!name_check("stream", stream, error) || !name_check("source", options->source, error) ||
         !set_url(client, stream, error) || !set_token(client, error)) {
         send_client_free(client);
-        return NULL;
+        return nullptr;
     }
     curl_easy_setopt(client->transfer, CURLOPT_WRITEFUNCTION, keep_reply);
     curl_easy_setopt(client->transfer, CURLOPT_WRITEDATA, &client->reply);
@@ -131,7 +131,7 @@ static cJSON *try_once(SendClient *client, Error *error)
         bool distrust = code == CURLE_PEER_FAILED_VERIFICATION || code == CURLE_SSL_CACERT_BADFILE;
         error_set(error, distrust ? ERROR_CONFLICT : ERROR_UNAVAILABLE, "cannot reach %s: %s%s", client->shown,
                   curl_easy_strerror(code), distrust ? "; --ca names a private authority's PEM file" : "");
-        return NULL;
+        return nullptr;
     }
     client->reached = true;
     long status = 0;
@@ -141,7 +141,7 @@ static cJSON *try_once(SendClient *client, Error *error)
         return reply;
     explain_status(client, status, reply, error);
     cJSON_Delete(reply);
-    return NULL;
+    return nullptr;
 }
 
 static cJSON *try_patiently(SendClient *client, Error *error)
@@ -166,10 +166,10 @@ static cJSON *try_patiently(SendClient *client, Error *error)
 
 cJSON *send_client_post(SendClient *client, Bytes batch, const char *key, bool hold, Error *error)
 {
-    g_autofree char *url = g_strconcat(client->url, hold ? "&hold=true" : "", NULL);
-    g_autofree char *key_line = key ? g_strconcat("Idempotency-Key: ", key, NULL) : NULL;
+    g_autofree char *url = g_strconcat(client->url, hold ? "&hold=true" : "", nullptr);
+    g_autofree char *key_line = key ? g_strconcat("Idempotency-Key: ", key, nullptr) : nullptr;
     const char *lines[] = {"Content-Type: application/x-ndjson", "Expect:", key_line, client->authorization};
-    struct curl_slist *headers = NULL;
+    struct curl_slist *headers = nullptr;
     for (size_t i = 0; i < G_N_ELEMENTS(lines); i++)
         if (lines[i])
             headers = curl_slist_append(headers, lines[i]);

@@ -7,9 +7,10 @@
 
 typedef struct SendClient SendClient;
 
-/* The options outlive the client. NULL if they are wrong. */
+/* The options outlive the client. nullptr if they are wrong. */
 SendClient *send_client_new(const Options *options, const char *stream, Error *error);
 void send_client_free(SendClient *client);
 
-/* The receipt, for cJSON_Delete, or NULL. ERROR_INVALID and ERROR_TOO_LARGE blame the batch. `key` may be NULL. */
+/* The receipt, for cJSON_Delete, or nullptr. ERROR_INVALID and ERROR_TOO_LARGE blame the batch. `key` may be nullptr.
+ */
 cJSON *send_client_post(SendClient *client, Bytes batch, const char *key, bool hold, Error *error);

@@ -66,7 +66,7 @@ static bool range_parse(const char *text, AddressRange *range)
         return false;
     }
     guint64 bits = ADDRESS_BITS - implied;
-    if (slash && !g_ascii_string_to_unsigned(slash + 1, 10, 0, ADDRESS_BITS - implied, &bits, NULL))
+    if (slash && !g_ascii_string_to_unsigned(slash + 1, 10, 0, ADDRESS_BITS - implied, &bits, nullptr))
         return false;
     range->bits = implied + (unsigned)bits;
     return true;
@@ -74,7 +74,7 @@ static bool range_parse(const char *text, AddressRange *range)
 
 static AddressRange range_of(const char *valid_text)
 {
-    AddressRange range = {0};
+    AddressRange range = {};
     range_parse(valid_text, &range);
     return range;
 }

@@ -28,7 +28,7 @@ struct Attempt {
 
 static void add_header(Attempt *attempt, const char *name, const char *value)
 {
-    g_autofree char *line = g_strconcat(name, ": ", value, NULL);
+    g_autofree char *line = g_strconcat(name, ": ", value, nullptr);
     attempt->headers = curl_slist_append(attempt->headers, line);
 }
 
@@ -37,7 +37,7 @@ static void add_header(Attempt *attempt, const char *name, const char *value)
 static void sign(Attempt *attempt, Bytes key, const char *id)
 {
     g_autofree char *timestamp = g_strdup_printf("%" PRId64, g_get_real_time() / G_USEC_PER_SEC);
-    g_autofree char *opening = g_strconcat(id, ".", timestamp, ".", NULL);
+    g_autofree char *opening = g_strconcat(id, ".", timestamp, ".", nullptr);
     gnutls_hmac_hd_t hmac;
     if (gnutls_hmac_init(&hmac, GNUTLS_MAC_SHA256, key.data, key.length) < 0)
         g_error("GnuTLS offers no HMAC-SHA256");
@@ -46,7 +46,7 @@ static void sign(Attempt *attempt, Bytes key, const char *id)
     guint8 digest[SHA256_BYTES];
     gnutls_hmac_deinit(hmac, digest);
     g_autofree char *encoded = g_base64_encode(digest, sizeof digest);
-    g_autofree char *signature = g_strconcat("v1,", encoded, NULL);
+    g_autofree char *signature = g_strconcat("v1,", encoded, nullptr);
     add_header(attempt, "webhook-id", id);
     add_header(attempt, "webhook-timestamp", timestamp);
     add_header(attempt, "webhook-signature", signature);
@@ -65,18 +65,16 @@ static void add_plain_headers(Attempt *attempt, const WebhookSettings *settings)
 }
 
 /* Sees the address after every resolution, so a name cannot pass a check and then lead elsewhere. */
-static curl_socket_t open_socket(void *context, curlsocktype purpose, struct curl_sockaddr *address)
+static curl_socket_t open_socket(void *context, [[maybe_unused]] curlsocktype purpose, struct curl_sockaddr *address)
 {
-    (void)purpose;
     Attempt *attempt = context;
     if (!address_rules_check(attempt->rules, &address->addr, &attempt->refusal))
         return CURL_SOCKET_BAD;
     return socket(address->family, address->socktype | SOCK_CLOEXEC, address->protocol);
 }
 
-static size_t discard_header(const char *data, size_t size, size_t count, void *context)
+static size_t discard_header([[maybe_unused]] const char *data, size_t size, size_t count, void *context)
 {
-    (void)data;
     Attempt *attempt = context;
     attempt->reply_bytes += size * count;
     return attempt->reply_bytes <= MAX_REPLY_BYTES ? size * count : CURL_WRITEFUNC_ERROR;
@@ -88,8 +86,8 @@ static size_t discard_body(const char *data, size_t size, size_t count, void *co
     return discard_header(data, size, count, context);
 }
 
-static int check_lease(void *lease_ends, G_GNUC_UNUSED char *peer, G_GNUC_UNUSED char *local,
-                       G_GNUC_UNUSED int peer_port, G_GNUC_UNUSED int local_port)
+static int check_lease(void *lease_ends, [[maybe_unused]] char *peer, [[maybe_unused]] char *local,
+                       [[maybe_unused]] int peer_port, [[maybe_unused]] int local_port)
 {
     return steady_now() < *(const _Atomic Millis *)lease_ends ? CURL_PREREQFUNC_OK : CURL_PREREQFUNC_ABORT;
 }
@@ -128,7 +126,7 @@ Attempt *attempt_new(const WebhookOptions *options, const WebhookSettings *setti
                          .rules = &options->addresses,
                          .timeout = settings->timeout,
                          .handler = handler};
-    message->body = (Buffer){0};
+    message->body = (Buffer){};
     add_plain_headers(attempt, settings);
     sign(attempt, settings->key, message->id);
     restrict_transfer(attempt, options);
@@ -172,7 +170,7 @@ static void explain_failure(const Attempt *attempt, CURLcode code, DeliveryOutco
 
 static DeliveryOutcome judge(const Attempt *attempt, CURLcode code)
 {
-    DeliveryOutcome outcome = {0};
+    DeliveryOutcome outcome = {};
     /* The status is all that is wanted of a reply, so a body that was too long to read takes nothing from it. */
     if (code != CURLE_OK && !(code == CURLE_WRITE_ERROR && attempt->reply_has_body)) {
         explain_failure(attempt, code, &outcome);
@@ -192,7 +190,7 @@ void attempts_conclude(CURLM *multi)
 {
     int left;
     for (const CURLMsg *news; (news = curl_multi_info_read(multi, &left));) {
-        char *owner = NULL;
+        char *owner = nullptr;
         curl_easy_getinfo(news->easy_handle, CURLINFO_PRIVATE, &owner);
         const Attempt *attempt = (const Attempt *)owner;
         DeliveryOutcome outcome = judge(attempt, news->data.result);

@@ -9,8 +9,9 @@
 
 typedef struct {
     AddressRules addresses;
-    const char *ca_file; /* certificates to trust beside the system's, or NULL */
-    /* In a cluster, nothing is sent from then on, by the steady clock: the webhook may be another node's. Or NULL. */
+    const char *ca_file; /* certificates to trust beside the system's, or nullptr */
+    /* In a cluster, nothing is sent from then on, by the steady clock: the webhook may be another node's. Or nullptr.
+     */
     const _Atomic Millis *lease_ends;
 } WebhookOptions;
 

@@ -54,7 +54,7 @@ Webhook *webhook_next_due(Courier *courier)
 {
     pthread_mutex_lock(&courier->ready_lock);
     GList *turn = g_queue_pop_head_link(&courier->ready);
-    Webhook *webhook = turn ? g_steal_pointer(&turn->data) : NULL;
+    Webhook *webhook = turn ? g_steal_pointer(&turn->data) : nullptr;
     pthread_mutex_unlock(&courier->ready_lock);
     return webhook;
 }
@@ -64,9 +64,8 @@ static void on_feed_grown(FeedWatch *watch)
     webhook_wake(watch->context);
 }
 
-static void on_recorded(void *context, const Receipt *receipt, const Error *error)
+static void on_recorded(void *context, [[maybe_unused]] const Receipt *receipt, const Error *error)
 {
-    (void)receipt;
     Webhook *webhook = context;
     pthread_mutex_t *lock = &webhook->courier->ready_lock;
     pthread_mutex_lock(lock);

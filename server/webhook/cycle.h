@@ -62,7 +62,7 @@ void webhook_adopt(Webhook *webhook, const Progress *progress);
 
 /* The rest are for the sender's thread. */
 
-/* NULL if none is due. */
+/* nullptr if none is due. */
 Webhook *webhook_next_due(Courier *courier);
 /* Does what can be done without waiting. Returns false once the webhook has ended and awaits nothing. */
 bool webhook_take_turn(Webhook *webhook);

@@ -24,10 +24,9 @@ typedef struct {
     bool ended;
 } OwedRun;
 
-static void extend_owed_run(void *context, uint64_t seq, const ResultLayout *layout, const Result *result)
+static void extend_owed_run(void *context, [[maybe_unused]] uint64_t seq, [[maybe_unused]] const ResultLayout *layout,
+                            const Result *result)
 {
-    (void)seq;
-    (void)layout;
     OwedRun *run = context;
     Millis end = result->window.end;
     bool owed = end != TIME_NONE && end - 1 > run->fired_through && (result->timing != TIMING_EARLY || result->final);
@@ -159,7 +158,7 @@ Message composer_take(Composer *composer, const WebhookSettings *settings, const
         close_envelope(&message.body);
     g_snprintf(message.id, sizeof message.id, "%s_%" PRIu64 "_%" PRIu64 "_%" PRIu64, settings->prefix, progress->epoch,
                composer->first, composer->last);
-    composer->draft = (Buffer){0};
+    composer->draft = (Buffer){};
     composer->count = 0;
     return message;
 }
@@ -173,7 +172,7 @@ void composer_restart(Composer *composer, uint64_t cursor)
 
 Message message_for_test(const WebhookSettings *settings)
 {
-    Message message = {0};
+    Message message = {};
     g_snprintf(message.id, sizeof message.id, "%s_test_%" PRId64, settings->prefix, g_get_real_time());
     if (settings->template) {
         Bytes source = template_source(settings->template);

@@ -116,7 +116,7 @@ static void sleep_unless_due(Courier *courier, Millis patience)
     if (courier->ready.length == 0) {
         courier->asleep = true;
         pthread_mutex_unlock(&courier->ready_lock);
-        curl_multi_poll(courier->multi, NULL, 0, (int)patience, NULL);
+        curl_multi_poll(courier->multi, nullptr, 0, (int)patience, nullptr);
         pthread_mutex_lock(&courier->ready_lock);
         courier->asleep = false;
     }
@@ -137,7 +137,7 @@ static void *run(void *context)
         Millis patience = CLAMP(sender->next_alarm - steady_now(), 0, LONGEST_POLL);
         pthread_mutex_unlock(&sender->lock);
         if (done)
-            return NULL;
+            return nullptr;
         int running;
         sleep_unless_due(&sender->courier, patience);
         curl_multi_perform(multi, &running);
@@ -167,7 +167,7 @@ static bool take_up(WebhookSender *sender, const Subscription *subscription, Err
 
 static bool match_subscriptions(WebhookSender *sender, const char *query, Error *error)
 {
-    Arena arena = {0};
+    Arena arena = {};
     size_t count, next = 0;
     bool matched = true;
     pthread_mutex_lock(&sender->lock);
@@ -211,7 +211,7 @@ static Webhook *find(WebhookSender *sender, const char *query, uint64_t id, Erro
         error_set(error, ERROR_NOT_FOUND,
                   "The query \"%s\" has no webhook %" PRIu64 ". GET /v1/queries/%s/webhooks lists them.", query, id,
                   query);
-    return NULL;
+    return nullptr;
 }
 
 static bool check_room(WebhookSender *sender, Error *error)
@@ -250,7 +250,7 @@ bool webhook_create(WebhookSender *sender, const WebhookSettings *settings, uint
 bool webhook_delete(WebhookSender *sender, const char *query, uint64_t id, Error *error)
 {
     pthread_mutex_lock(&sender->lock);
-    bool found = find(sender, query, id, error) != NULL;
+    bool found = find(sender, query, id, error) != nullptr;
     pthread_mutex_unlock(&sender->lock);
     if (!found || !runtime_unsubscribe(sender->courier.runtime, id, error))
         return false;
@@ -300,9 +300,8 @@ typedef struct {
     Error error;
 } Answer;
 
-static void take_answer(void *context, const Receipt *receipt, const Error *error)
+static void take_answer(void *context, [[maybe_unused]] const Receipt *receipt, const Error *error)
 {
-    (void)receipt;
     Answer *answer = context;
     if (error)
         answer->error = *error;
@@ -312,7 +311,7 @@ static void take_answer(void *context, const Receipt *receipt, const Error *erro
 /* Lets go of the lock for the sync, so that the other webhooks go on. */
 static bool apply_change(WebhookSender *sender, Webhook *webhook, const Progress *progress, Error *error)
 {
-    Answer answer = {0};
+    Answer answer = {};
     sem_init(&answer.given, 0, 0);
     webhook->held = true;
     pthread_mutex_unlock(&sender->lock);
@@ -365,7 +364,7 @@ bool webhook_test(WebhookSender *sender, const char *query, uint64_t id, Outcome
 
 static WebhookView view_of(const Webhook *webhook, Arena *arena)
 {
-    Buffer settings = {0};
+    Buffer settings = {};
     webhook_settings_show(webhook->settings, &settings);
     WebhookView view = {
         .id = webhook->id,
@@ -375,7 +374,7 @@ static WebhookView view_of(const Webhook *webhook, Arena *arena)
         .delivered = webhook->durable.delivered,
         .skipped = webhook->durable.skipped,
         .attempts = webhook->failures,
-        .last_error = webhook->last_error ? arena_copy(arena, bytes_of(webhook->last_error)) : NULL,
+        .last_error = webhook->last_error ? arena_copy(arena, bytes_of(webhook->last_error)) : nullptr,
         .next_attempt = webhook->rest_until ? wall_now() + webhook->rest_until - steady_now() : TIME_NONE,
     };
     buffer_free(&settings);
@@ -399,7 +398,7 @@ bool webhook_view(WebhookSender *sender, const char *query, uint64_t id, Arena *
     if (webhook)
         *view = view_of(webhook, arena);
     pthread_mutex_unlock(&sender->lock);
-    return webhook != NULL;
+    return webhook != nullptr;
 }
 
 const WebhookView *webhook_views(WebhookSender *sender, const char *query, Arena *arena, size_t *count)
@@ -449,12 +448,12 @@ WebhookSender *webhook_sender_start(Runtime *runtime, const WebhookOptions *opti
         .next_alarm = TIME_NEVER,
     };
     curl_multi_setopt(sender->courier.multi, CURLMOPT_MAXCONNECTS, (long)MAX_IDLE_CONNECTIONS);
-    if (pthread_create(&sender->thread, NULL, run, sender) != 0)
+    if (pthread_create(&sender->thread, nullptr, run, sender) != 0)
         g_error("cannot start the webhook sender's thread");
-    if (match_subscriptions(sender, NULL, error))
+    if (match_subscriptions(sender, nullptr, error))
         return sender;
     webhook_sender_free(sender);
-    return NULL;
+    return nullptr;
 }
 
 void webhook_sender_stop(WebhookSender *sender)
@@ -467,7 +466,7 @@ void webhook_sender_stop(WebhookSender *sender)
     pthread_mutex_unlock(&sender->lock);
     curl_multi_wakeup(sender->courier.multi);
     if (running)
-        pthread_join(sender->thread, NULL);
+        pthread_join(sender->thread, nullptr);
 }
 
 void webhook_sender_free(WebhookSender *sender)

@@ -50,7 +50,7 @@ Test(examples, each_aggregate_gives_its_value)
         {"approx_percentile(x, 1)", "1 1001", "1001"},
         {"approx_percentile(x, 0.5)", "null", "null"},
     };
-    Arena arena = {0};
+    Arena arena = {};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Aggregates *aggregates = compile_outputs(cases[i][0]);
         WindowState state = state_new(aggregates);
@@ -114,10 +114,10 @@ Test(examples, states_are_small_and_shared)
 Test(examples, a_condition_costs_only_the_outputs_that_it_reads)
 {
     Aggregates *aggregates = compile_outputs("collect(x, 1000); sum(x) / count(*); count(*)");
-    Expr *on_second_output = expr_compile("b > 1", &TABLE_SCOPE, NULL, &(Error){0});
+    Expr *on_second_output = expr_compile("b > 1", &TABLE_SCOPE, nullptr, &(Error){});
     aggregates_note_condition(aggregates, on_second_output);
     WindowState state = state_new(aggregates);
-    Arena input = {0}, for_condition = {0}, for_result = {0};
+    Arena input = {}, for_condition = {}, for_result = {};
     for (int i = 0; i < 500; i++)
         add_values(&state, "1000000 2000000", &input);
     const Value *const *outputs = aggregates_finish_for_condition(aggregates, state.bytes, &for_condition);
@@ -137,7 +137,7 @@ Test(examples, a_value_that_is_no_number_counts_once_unless_filtered_out)
 {
     Aggregates *aggregates = compile_outputs("sum(x); avg(x); max(x); sum(x * 2) FILTER (WHERE x <> 'n/a')");
     WindowState state = state_new(aggregates);
-    Arena arena = {0};
+    Arena arena = {};
     add_values(&state, "\"1\" \"n/a\" null", &arena);
     cr_expect_eq(state.not_numbers.count, 1);
     cr_expect_str_eq(state.not_numbers.first, "\"n/a\" in sum(x)");
@@ -166,7 +166,7 @@ Test(examples, a_distinct_estimate_does_not_depend_on_how_often_it_is_asked_for)
         events[i].x = value_int(i);
     Aggregates *aggregates = compile_outputs("approx_count_distinct(x)");
     WindowState state = state_new(aggregates), other = state_new(aggregates);
-    Arena arena = {0};
+    Arena arena = {};
     for (size_t added = 0; added < ADDED; added += 500) {
         state_add(&state, events, added, 500);
         cr_assert_eq(state_output(&state, 0, &arena).integer, estimate_afresh(aggregates, events, added + 500, &arena));
@@ -191,7 +191,7 @@ Test(examples, percentiles_do_not_depend_on_how_often_they_are_asked_for)
         int number = g_rand_int_range(random, -200, 200) + (i > EVENTS / 2 ? i : 0);
         events[i].x = i % 3 ? value_int(number) : value_float(number / 2.0);
     }
-    Arena arena = {0};
+    Arena arena = {};
     Aggregates *aggregates = compile_outputs("percentile(x, 0); median(x); percentile(x, 0.99); percentile(x, 1)");
     WindowState often = state_new(aggregates);
     for (size_t done = 0, step; done < EVENTS - 100; done += step) {

@@ -135,7 +135,7 @@ Test(properties, any_grouping_gives_the_naive_result)
     Aggregates *aggregates = compile_outputs(OUTPUTS);
     for (guint32 seed = 0; seed < 300; seed++) {
         g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
-        Arena arena = {0};
+        Arena arena = {};
         TestEvent events[MOST_EVENTS];
         size_t count = make_events(dice, events, &arena);
         WindowState merged = aggregate_in_pieces(dice, aggregates, events, count, &arena),
@@ -162,9 +162,9 @@ Test(properties, an_integer_sum_is_exact_in_any_grouping)
 {
     Aggregates *aggregates = compile_outputs("sum(x)");
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
-    Arena arena = {0};
+    Arena arena = {};
     for (int round = 0; round < 500; round++) {
-        TestEvent events[12] = {0};
+        TestEvent events[12] = {};
         __int128 total = 0;
         for (size_t i = 0; i < G_N_ELEMENTS(events); i++) {
             events[i].x = value_int((int64_t)((uint64_t)g_rand_int(dice) << 32 | 12345));
@@ -187,7 +187,7 @@ Test(properties, sketches_stay_small_and_within_two_percent)
         "approx_count_distinct(x); approx_percentile(y, 0.01); approx_percentile(y, 0.5); approx_percentile(y, 0.999)");
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
     for (size_t count = 2; count < 400000; count += count / 2) {
-        Arena arena = {0};
+        Arena arena = {};
         TestEvent *events = arena_array(&arena, TestEvent, count);
         for (size_t i = 0; i < count; i++)
             events[i] = (TestEvent){value_int((int64_t)(count * count + i)),
@@ -215,12 +215,12 @@ Test(properties, a_damaged_state_can_be_used_or_cleared)
 {
     Aggregates *aggregates = compile_outputs(OUTPUTS);
     g_autoptr(GRand) dice = g_rand_new_with_seed(1);
-    Arena arena = {0};
+    Arena arena = {};
     TestEvent events[MOST_EVENTS];
     make_events(dice, events, &arena);
     WindowState sound = state_new(aggregates);
     state_add(&sound, events, 0, 8);
-    Buffer saved = {0};
+    Buffer saved = {};
     aggregates_save(aggregates, sound.bytes, &saved);
     for (int round = 0; round < 4000; round++) {
         size_t place = (size_t)g_rand_int_range(dice, 0, (int)saved.length);

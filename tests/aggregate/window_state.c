@@ -27,7 +27,7 @@ void state_free(WindowState *state)
 
 void state_add(WindowState *state, const TestEvent *events, size_t first, size_t count)
 {
-    Arena scratch = {0};
+    Arena scratch = {};
     Value *xs = arena_array(&scratch, Value, count), *ys = arena_array(&scratch, Value, count);
     Millis *times = arena_array(&scratch, Millis, count);
     uint32_t *indexes = arena_array(&scratch, uint32_t, count);
@@ -48,7 +48,7 @@ void state_add(WindowState *state, const TestEvent *events, size_t first, size_t
 
 void state_reload(WindowState *state)
 {
-    Buffer saved = {0};
+    Buffer saved = {};
     aggregates_save(state->aggregates, state->bytes, &saved);
     aggregates_clear(state->aggregates, state->bytes, &state->heap_bytes);
     Reader reader = reader_of(buffer_bytes(&saved));

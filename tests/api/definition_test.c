@@ -23,7 +23,7 @@ static Plan *compile(const char *text, Error *error)
 
 static Plan *accepted(const char *text)
 {
-    Error error = {0};
+    Error error = {};
     Plan *plan = compile(text, &error);
     cr_assert(plan, "%s: %s", text, error.detail);
     return plan;
@@ -93,7 +93,7 @@ Test(definition, canonical_text_reads_back_as_itself)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(definitions); i++) {
         g_autofree char *text = canonical(definitions[i]);
-        Error error = {0};
+        Error error = {};
         Plan *again = definition_compile(bytes_of(text), &error);
         cr_assert(again, "%s: %s", text, error.detail);
         cr_assert_str_eq(plan_spec(again)->text, text);
@@ -128,7 +128,7 @@ Test(definition, a_day_in_a_zone_is_not_24_hours)
 
 Test(definition, given_names_override_the_callers_defaults)
 {
-    Error error = {0};
+    Error error = {};
     Plan *plan = definition_compile_with(bytes_of("{\"stream\":\"own\"}"), "q", "s", &error);
     cr_assert(plan, "%s", error.detail);
     cr_assert_str_eq(plan_spec(plan)->name, "q");
@@ -187,7 +187,7 @@ static const struct {
 Test(definition, refusals_name_the_place_and_the_fix)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(REFUSALS); i++) {
-        Error error = {0};
+        Error error = {};
         cr_assert_null(compile(REFUSALS[i].text, &error), "%s", REFUSALS[i].text);
         cr_expect_eq(error.kind, ERROR_INVALID, "%s", REFUSALS[i].text);
         cr_expect_str_eq(error.pointer, REFUSALS[i].pointer, "%s: at %s", REFUSALS[i].text, error.pointer);
@@ -201,7 +201,7 @@ Test(definition, the_size_limit_counts_the_defaults_too)
         g_autofree char *long_text = g_strnfill(MAX_DEFINITION_BYTES - spare, 'x');
         g_autofree char *text = g_strdup_printf("{" NAMED ",'where':'a = ~%s~'}", long_text);
         cr_assert_eq(strlen(text) > MAX_DEFINITION_BYTES, spare == 0);
-        Error error = {0};
+        Error error = {};
         cr_assert_null(compile(text, &error));
         cr_assert_eq(error.kind, ERROR_TOO_LARGE);
     }

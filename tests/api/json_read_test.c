@@ -6,7 +6,7 @@
 
 static void expect_unreadable(Bytes text, const char *advice)
 {
-    Error error = {0};
+    Error error = {};
     cr_assert_null(json_parse(text, &error), "%.*s", (int)text.length, text.data);
     cr_expect(strstr(error.detail, advice), "%.*s: %s", (int)text.length, text.data, error.detail);
 }
@@ -34,7 +34,7 @@ Test(json_read, refuses_what_is_not_one_whole_document)
 
 Test(json_read, an_escaped_backslash_starts_no_escape)
 {
-    Error error = {0};
+    Error error = {};
     cJSON *document = json_parse(bytes_of("\"\\\\u0000\""), &error);
     cr_assert_str_eq(cJSON_GetStringValue(document), "\\u0000");
     cJSON_Delete(document);
@@ -46,7 +46,7 @@ Test(json_read, nesting_is_limited)
     memset(text, '[', sizeof text / 2);
     memset(text + sizeof text / 2, ']', sizeof text / 2);
     expect_unreadable((Bytes){text, sizeof text}, "256 levels");
-    Error error = {0};
+    Error error = {};
     cJSON *document = json_parse((Bytes){text + 1, sizeof text - 2}, &error);
     cr_assert(document, "%s", error.detail);
     cJSON_Delete(document);
@@ -54,7 +54,7 @@ Test(json_read, nesting_is_limited)
 
 Test(json_read, integers_are_exact_or_refused)
 {
-    Error error = {0};
+    Error error = {};
     cJSON *document = json_parse(bytes_of("{\"a~/\":[9007199254740991,9007199254740993]}"), &error);
     JsonPlace root = json_root(document);
     JsonPlace list = json_member(&root, "a~/");

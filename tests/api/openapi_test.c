@@ -8,9 +8,9 @@
 
 static cJSON *document;
 
-static void set_up(void)
+static void set_up()
 {
-    Exchange exchange = {0};
+    Exchange exchange = {};
     Error error;
     get_openapi(&exchange);
     document = json_parse(buffer_bytes(&exchange.reply.body), &error);
@@ -18,7 +18,7 @@ static void set_up(void)
     cr_assert(document, "%s", error.detail);
 }
 
-static void tear_down(void)
+static void tear_down()
 {
     cJSON_Delete(document);
 }
@@ -66,14 +66,14 @@ Test(openapi, describes_exactly_the_routes)
         g_autofree char *method = g_ascii_strdown(route->method, -1);
         const cJSON *operation = member(member(member(document, "paths"), route->pattern), method);
         cr_assert(operation, "%s %s", route->method, route->pattern);
-        cr_assert_eq(member(operation, "security") != NULL, route->right == RIGHT_NONE, "%s", route->pattern);
+        cr_assert_eq(member(operation, "security") != nullptr, route->right == RIGHT_NONE, "%s", route->pattern);
         check_parameters(route, operation);
         expected++;
     }
     const cJSON *path;
     cJSON_ArrayForEach(path, member(document, "paths"))
     {
-        described += (size_t)cJSON_GetArraySize(path) - (member(path, "parameters") != NULL);
+        described += (size_t)cJSON_GetArraySize(path) - (member(path, "parameters") != nullptr);
     }
     cr_assert_eq(described, expected);
 }

@@ -10,7 +10,7 @@ static const Key *key_for(Value value, Arena *arena)
 
 Test(key, equal_numbers_are_one_key_and_text_is_another)
 {
-    Arena arena = {0};
+    Arena arena = {};
     cr_assert(key_equal(key_for(value_int(1), &arena), key_for(value_float(1.0), &arena)));
     cr_assert_not(key_equal(key_for(value_int(1), &arena), key_for(value_text(bytes_of("1")), &arena)));
     cr_assert_lt(key_compare(key_for(value_int(9), &arena), key_for(value_float(10.5), &arena)), 0);
@@ -30,8 +30,8 @@ static Value random_part(GRand *random)
 Test(key, is_the_stored_form_of_its_parts)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    Arena arena = {0};
-    Buffer stored = {0};
+    Arena arena = {};
+    Buffer stored = {};
     for (int round = 0; round < 20000; round++) {
         Value parts[] = {random_part(random), random_part(random), random_part(random)};
         size_t count = (size_t)round % (G_N_ELEMENTS(parts) + 1);
@@ -57,7 +57,7 @@ Test(key_table, keeps_every_entry_as_it_grows_large_and_shrinks)
     table.account = &account;
     for (uint32_t number = 0, entry; number < KEYS; number++) {
         Key key = key_of((Bytes){(const char *)&number, sizeof number});
-        key_table_insert_rows(&table, &key, &(uint32_t){0}, 1, &entry);
+        key_table_insert_rows(&table, &key, &(uint32_t){}, 1, &entry);
         *(uint32_t *)key_table_payload(&table, entry) = number;
     }
     cr_assert_eq(account, key_table_bytes(&table));
@@ -76,7 +76,7 @@ Test(key_table, agrees_with_an_array_under_random_changes)
     enum {
         KEYS = 3000
     };
-    Arena arena = {0};
+    Arena arena = {};
     static Key keys[KEYS];
     static bool present[KEYS];
     for (int i = 0; i < KEYS; i++) {

@@ -6,6 +6,12 @@
 #include <glib.h>
 #include <time.h>
 
+/* A function, as Criterion's macro would keep a pointer into a returned struct past the end of its life. */
+static void assert_reads(const char *text, const char *expected)
+{
+    cr_assert_str_eq(text, expected);
+}
+
 Test(duration, reads_every_unit_and_combination)
 {
     const struct {
@@ -21,7 +27,7 @@ Test(duration, reads_every_unit_and_combination)
         cr_assert(duration_parse(duration_text(read).text, &again, &error));
         cr_assert_eq(again, read);
     }
-    cr_assert_str_eq(duration_text(5400250).text, "1h30m250ms");
+    assert_reads(duration_text(5400250).text, "1h30m250ms");
 }
 
 Test(duration, refusals_name_the_cause)
@@ -47,9 +53,9 @@ Test(size, reads_and_writes_binary_and_decimal_units)
     cr_assert_not(size_parse("64", &size, &error));
     cr_assert(strstr(error.detail, "needs a unit"));
     cr_assert_not(size_parse("1GB1", &size, &error));
-    cr_assert_str_eq(size_text(10 * GIB).text, "10GiB");
-    cr_assert_str_eq(size_text(1001).text, "1001B");
-    cr_assert_str_eq(size_text(0).text, "0B");
+    assert_reads(size_text(10 * GIB).text, "10GiB");
+    assert_reads(size_text(1001).text, "1001B");
+    assert_reads(size_text(0).text, "0B");
 }
 
 Test(time, dates_agree_with_the_c_library)
@@ -65,8 +71,8 @@ Test(time, dates_agree_with_the_c_library)
             days_from_date(year, month, day) != days)
             cr_assert_fail("day %ld", days);
     }
-    cr_assert_str_eq(time_text(-1).text, "1969-12-31T23:59:59.999Z");
-    cr_assert_str_eq(time_text(TIME_MAX + 1).text, "+010000-01-01T00:00:00.000Z");
+    assert_reads(time_text(-1).text, "1969-12-31T23:59:59.999Z");
+    assert_reads(time_text(TIME_MAX + 1).text, "+010000-01-01T00:00:00.000Z");
 }
 
 Test(name, allows_only_the_listed_characters)
@@ -103,7 +109,7 @@ Test(json_write, values_print_exactly)
 {
     const Value values[] = {value_int(INT64_MIN), value_float(0.1), value_text((Bytes){"a\"\\\n\0é", 7}),
                             value_bool(true), value_null()};
-    Buffer out = {0};
+    Buffer out = {};
     for (size_t i = 0; i < G_N_ELEMENTS(values); i++) {
         json_write_value(&out, values[i]);
         buffer_append_byte(&out, ' ');

@@ -41,7 +41,7 @@ Test(value, order_is_total_and_exact_and_survives_storage)
                             value_text(bytes_of("é")),
                             value_of_bytes(VALUE_JSON, bytes_of("[]"))};
     for (size_t i = 0; i < G_N_ELEMENTS(rising); i++) {
-        Buffer stored = {0};
+        Buffer stored = {};
         put_value(&stored, rising[i]);
         Reader reader = reader_of(buffer_bytes(&stored));
         Value read = get_value(&reader);

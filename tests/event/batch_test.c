@@ -13,7 +13,7 @@ static char *read_column(Bytes body, const char *path, Error *error)
     cr_assert_eq(field_set_add(fields, bytes_of(path), error), 0);
     char *padded = memcpy(g_malloc0(body.length + BATCH_PADDING), body.data, body.length);
     Batch *batch = batch_parse((Bytes){padded, body.length}, fields, error);
-    Buffer column = {0};
+    Buffer column = {};
     for (size_t row = 0; batch && row < batch->count; row++) {
         buffer_append_text(&column, row ? " " : "");
         json_write_value(&column, batch->columns[0][row]);
@@ -28,14 +28,14 @@ static char *read_column(Bytes body, const char *path, Error *error)
 
 static void expect_column(const char *body, const char *path, const char *expected)
 {
-    char *column = read_column(bytes_of(body), path, &(Error){0});
+    char *column = read_column(bytes_of(body), path, &(Error){});
     cr_expect_str_eq(column, expected, "%s gave %s", body, column);
     g_free(column);
 }
 
 static void expect_refusal(Bytes body, size_t line, const char *cause)
 {
-    Error error = {0};
+    Error error = {};
     g_free(read_column(body, "a", &error));
     cr_expect(error.kind == ERROR_INVALID && error.line == line && strstr(error.detail, cause),
               "expected \"%s\" on line %zu, got: %s", cause, line, error.detail);
@@ -93,7 +93,7 @@ Test(batch, escaped_names_match_and_the_last_duplicate_wins)
 
 Test(batch, columns_grow_when_events_shrink)
 {
-    GString *body = g_string_new(NULL), *expected = g_string_new(NULL);
+    GString *body = g_string_new(nullptr), *expected = g_string_new(nullptr);
     for (int i = 0; i < 3000; i++) {
         g_string_append_printf(body, "{\"a\":%d%*s}", i, i < 10 ? 2000 : 0, "");
         g_string_append_printf(expected, "%s%d", i ? " " : "", i);
@@ -162,7 +162,7 @@ Test(batch, nesting_stops_at_the_limit)
 
 Test(batch, minifying_keeps_the_spaces_in_strings)
 {
-    Buffer out = {0};
+    Buffer out = {};
     event_write_minified(&out, bytes_of("{\r\n \"a b\" : [ 1.50, \"\\\" \\\\\" ]\n}"));
     cr_assert_str_eq(buffer_text(&out), "{\"a b\":[1.50,\"\\\" \\\\\"]}");
     buffer_free(&out);
@@ -172,8 +172,8 @@ Test(batch, field_names_are_listed_as_paths)
 {
     Bytes event =
         bytes_of("{\"ts\": 1, \"u\": {\"first name\": \"}\"}, \"items\": [{\"sku\": 1}, 2], \"\\u0061\": {}}");
-    Arena arena = {0};
-    const char *names[16] = {0};
+    Arena arena = {};
+    const char *names[16] = {};
     cr_assert_eq(event_field_names(event, &arena, names, 2), 2);
     cr_assert_eq(event_field_names(event, &arena, names, 15), 7);
     char *joined = g_strjoinv(" ", (char **)names);

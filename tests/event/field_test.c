@@ -42,9 +42,9 @@ Test(field, spellings_of_one_path_share_a_slot)
 Test(field, a_union_covers_its_parts)
 {
     FieldSet *left = field_set_new(), *right = field_set_new();
-    field_set_add(left, bytes_of("a"), &(Error){0});
-    field_set_add(right, bytes_of("`b``c`[2]"), &(Error){0});
-    field_set_add(right, bytes_of("a"), &(Error){0});
+    field_set_add(left, bytes_of("a"), &(Error){});
+    field_set_add(right, bytes_of("`b``c`[2]"), &(Error){});
+    field_set_add(right, bytes_of("a"), &(Error){});
     cr_assert_not(field_set_covers(left, right));
     field_set_add_all(left, right);
     cr_assert(field_set_covers(left, right));

@@ -23,8 +23,8 @@ static void append_compressed(Buffer *out, Encoding encoding, const char *text)
 
 static Error failure_of(Encoding encoding, Bytes compressed, size_t limit)
 {
-    Buffer out = {0};
-    Error error = {0};
+    Buffer out = {};
+    Error error = {};
     cr_assert_eq(inflate_body(encoding, compressed, limit, &out, &error), error.kind == ERROR_NONE);
     cr_assert_leq(out.capacity, 2 * limit + 64);
     buffer_free(&out);
@@ -34,12 +34,12 @@ static Error failure_of(Encoding encoding, Bytes compressed, size_t limit)
 Test(inflate, members_are_joined)
 {
     for (Encoding encoding = ENCODING_GZIP; encoding <= ENCODING_ZSTD; encoding++) {
-        Buffer compressed = {0}, out = {0};
+        Buffer compressed = {}, out = {};
         append_compressed(&compressed, encoding, "one ");
         append_compressed(&compressed, encoding, "");
         append_compressed(&compressed, encoding, "two");
         buffer_append_text(&out, "zero ");
-        cr_assert(inflate_body(encoding, buffer_bytes(&compressed), 7, &out, &(Error){0}));
+        cr_assert(inflate_body(encoding, buffer_bytes(&compressed), 7, &out, &(Error){}));
         cr_assert_str_eq(buffer_text(&out), "zero one two");
         buffer_free(&compressed);
         buffer_free(&out);
@@ -50,11 +50,11 @@ Test(inflate, members_of_any_two_sizes_are_joined)
 {
     const char *const texts[] = {"", "a", "a longer one"};
     for (size_t pair = 0; pair < 9; pair++) {
-        Buffer compressed = {0}, out = {0};
-        g_autofree char *joined = g_strconcat(texts[pair / 3], texts[pair % 3], NULL);
+        Buffer compressed = {}, out = {};
+        g_autofree char *joined = g_strconcat(texts[pair / 3], texts[pair % 3], nullptr);
         append_compressed(&compressed, ENCODING_GZIP, texts[pair / 3]);
         append_compressed(&compressed, ENCODING_GZIP, texts[pair % 3]);
-        cr_assert(inflate_body(ENCODING_GZIP, buffer_bytes(&compressed), 100, &out, &(Error){0}));
+        cr_assert(inflate_body(ENCODING_GZIP, buffer_bytes(&compressed), 100, &out, &(Error){}));
         cr_assert_str_eq(buffer_text(&out), joined);
         compressed.data[compressed.length - 5] ^= 1; /* in the checksum */
         cr_assert_eq(failure_of(ENCODING_GZIP, buffer_bytes(&compressed), 100).kind, ERROR_INVALID);
@@ -67,7 +67,7 @@ Test(inflate, the_limit_is_exact_and_bounds_memory)
 {
     char *text = g_strnfill(1 << 20, 'x');
     for (Encoding encoding = ENCODING_GZIP; encoding <= ENCODING_ZSTD; encoding++) {
-        Buffer compressed = {0};
+        Buffer compressed = {};
         append_compressed(&compressed, encoding, text);
         cr_assert_eq(failure_of(encoding, buffer_bytes(&compressed), 1 << 20).kind, ERROR_NONE);
         cr_assert_eq(failure_of(encoding, buffer_bytes(&compressed), (1 << 20) - 1).kind, ERROR_TOO_LARGE);
@@ -80,7 +80,7 @@ Test(inflate, the_limit_is_exact_and_bounds_memory)
 Test(inflate, truncated_and_foreign_data_are_told_apart)
 {
     for (Encoding encoding = ENCODING_GZIP; encoding <= ENCODING_ZSTD; encoding++) {
-        Buffer compressed = {0};
+        Buffer compressed = {};
         append_compressed(&compressed, encoding, "{\"page\": \"/a\"}\n");
         for (size_t length = 1; length < compressed.length; length++)
             cr_assert(strstr(failure_of(encoding, (Bytes){compressed.data, length}, 100).detail, "truncated"));

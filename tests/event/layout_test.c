@@ -45,7 +45,7 @@ static void add_number(GRand *random, GString *out)
 
 static void add_string(GRand *random, GString *out)
 {
-    const char *pieces[] = {"x",   "x",   "some words", "é",    "😀",       "\\\"",           "\\\\",
+    const char *pieces[] = {"x",   "x",   "some words", "é",    "😀",      "\\\"",           "\\\\",
                             "\\n", "\\/", "{[,:]}",     "\x7f", "\\u00e9", "\\ud83d\\ude00", "\\ud83d"};
     g_string_append_c(out, '"');
     for (int count = g_rand_int_range(random, 0, one_in(random, 4) ? 20 : 3); count > 0; count--)
@@ -139,7 +139,7 @@ Test(layout, random_events_and_damaged_copies_read_as_in_the_general_way)
 {
     FieldSet *fields = agreement_fields();
     GRand *random = g_rand_new_with_seed(1);
-    GString *body = g_string_new(NULL);
+    GString *body = g_string_new(nullptr);
     int refused = 0, valid_refused = 0;
     for (int round = 0; round < 4000; round++) {
         g_string_truncate(body, 0);
@@ -199,8 +199,8 @@ Test(layout, usual_events_are_not_left_to_the_general_way)
         "{\"z\":[],\"a\":18446744073709551616}",
     };
     FieldSet *fields = field_set_new();
-    field_set_add(fields, bytes_of("a"), &(Error){0});
-    Arena memory = {0};
+    field_set_add(fields, bytes_of("a"), &(Error){});
+    Arena memory = {};
     Value cell, *column = &cell;
     Row row = {.columns = &column, .column_count = 1, .memory = &memory};
     for (size_t i = 0; i < 2 * G_N_ELEMENTS(events); i++) {

@@ -11,7 +11,7 @@ static Value text(const char *string)
 /* `expected` is the time in RFC 3339, or part of the message. */
 static void expect(TimeUnit unit, const char *pattern, const char *zone, Value value, const char *expected)
 {
-    Error error = {0};
+    Error error = {};
     TimeFormat *format = time_format_new(unit, pattern, zone, &error);
     cr_assert(format, "%s", error.detail);
     Millis time = TIME_NONE, in_column;
@@ -27,12 +27,12 @@ static void expect(TimeUnit unit, const char *pattern, const char *zone, Value v
 
 static void expect_plain(Value value, const char *expected)
 {
-    expect(TIME_UNIT_BY_SIZE, NULL, NULL, value, expected);
+    expect(TIME_UNIT_BY_SIZE, nullptr, nullptr, value, expected);
 }
 
 static void expect_pattern(const char *pattern, const char *written, const char *expected)
 {
-    expect(TIME_UNIT_BY_SIZE, pattern, NULL, text(written), expected);
+    expect(TIME_UNIT_BY_SIZE, pattern, nullptr, text(written), expected);
 }
 
 Test(timestamp, size_decides_the_unit)
@@ -55,18 +55,18 @@ Test(timestamp, size_decides_the_unit)
 
 Test(timestamp, a_stated_unit_rounds_down)
 {
-    expect(TIME_UNIT_SECONDS, NULL, NULL, text("1.005"), "1970-01-01T00:00:01.005Z");
-    expect(TIME_UNIT_SECONDS, NULL, NULL, text("-0.0005"), "1969-12-31T23:59:59.999Z");
-    expect(TIME_UNIT_SECONDS, NULL, NULL, value_int(1700000000123), "years 1 to 9999");
-    expect(TIME_UNIT_SECONDS, NULL, NULL, value_int(INT64_MIN), "years 1 to 9999");
-    expect(TIME_UNIT_MILLISECONDS, NULL, NULL, value_float(-0.5), "1969-12-31T23:59:59.999Z");
-    expect(TIME_UNIT_MICROSECONDS, NULL, NULL, value_int(-1), "1969-12-31T23:59:59.999Z");
-    expect(TIME_UNIT_NANOSECONDS, NULL, NULL, value_int(1700000000000), "1970-01-01T00:28:20.000Z");
+    expect(TIME_UNIT_SECONDS, nullptr, nullptr, text("1.005"), "1970-01-01T00:00:01.005Z");
+    expect(TIME_UNIT_SECONDS, nullptr, nullptr, text("-0.0005"), "1969-12-31T23:59:59.999Z");
+    expect(TIME_UNIT_SECONDS, nullptr, nullptr, value_int(1700000000123), "years 1 to 9999");
+    expect(TIME_UNIT_SECONDS, nullptr, nullptr, value_int(INT64_MIN), "years 1 to 9999");
+    expect(TIME_UNIT_MILLISECONDS, nullptr, nullptr, value_float(-0.5), "1969-12-31T23:59:59.999Z");
+    expect(TIME_UNIT_MICROSECONDS, nullptr, nullptr, value_int(-1), "1969-12-31T23:59:59.999Z");
+    expect(TIME_UNIT_NANOSECONDS, nullptr, nullptr, value_int(1700000000000), "1970-01-01T00:28:20.000Z");
 }
 
 Test(timestamp, decimal_seconds_are_exact)
 {
-    TimeFormat *format = time_format_new(TIME_UNIT_SECONDS, NULL, NULL, &(Error){0});
+    TimeFormat *format = time_format_new(TIME_UNIT_SECONDS, nullptr, nullptr, &(Error){});
     const Millis starts[] = {-2000, 1700000000000, TIME_MAX - 4000};
     int wrong = 0;
     for (size_t i = 0; i < G_N_ELEMENTS(starts); i++) {
@@ -125,7 +125,7 @@ Test(timestamp, a_column_of_rfc_3339_reads_back)
         texts[i] = time_text(written[i]);
         values[i] = text(texts[i].text);
     }
-    TimeFormat *format = time_format_new(TIME_UNIT_BY_SIZE, NULL, NULL, &(Error){0});
+    TimeFormat *format = time_format_new(TIME_UNIT_BY_SIZE, nullptr, nullptr, &(Error){});
     timestamps_read(format, values, COUNT, read);
     cr_assert_arr_eq(read, written, sizeof read);
     time_format_free(format);
@@ -136,7 +136,7 @@ Test(timestamp, a_column_reads_as_its_values_do_alone)
 {
     const char *models[] = {"2024-03-10T01:59:30.250Z", "2024-11-03 01:30:59.123456-05:00", "2024-03-10T02:30:00",
                             "2024-03-10T01:30:00.5", "0001-01-01T00:00:00.000+00:00"};
-    TimeFormat *format = time_format_new(TIME_UNIT_BY_SIZE, NULL, "America/New_York", &(Error){0});
+    TimeFormat *format = time_format_new(TIME_UNIT_BY_SIZE, nullptr, "America/New_York", &(Error){});
     for (size_t model = 0; model < G_N_ELEMENTS(models); model++) {
         for (size_t place = 0; models[model][place]; place++) {
             for (const char *byte = "0123569:/ Z+-.,\xfa"; *byte; byte++) {
@@ -146,7 +146,7 @@ Test(timestamp, a_column_reads_as_its_values_do_alone)
                 Value values[] = {text(models[model]), text(changed), text(models[model])};
                 Millis read[3], alone = TIME_NONE;
                 timestamps_read(format, values, 3, read);
-                timestamp_read(format, values[1], &alone, &(Error){0});
+                timestamp_read(format, values[1], &alone, &(Error){});
                 if (read[1] != alone || read[2] != read[0])
                     cr_assert_fail("%s", changed);
             }
@@ -157,8 +157,8 @@ Test(timestamp, a_column_reads_as_its_values_do_alone)
 
 Test(timestamp, a_time_without_an_offset_is_in_the_zone)
 {
-    expect(TIME_UNIT_BY_SIZE, NULL, "America/New_York", text("2024-07-01 12:00"), "2024-07-01T16:00:00.000Z");
-    expect(TIME_UNIT_BY_SIZE, NULL, "America/New_York", text("2024-07-01 12:00Z"), "2024-07-01T12:00:00.000Z");
+    expect(TIME_UNIT_BY_SIZE, nullptr, "America/New_York", text("2024-07-01 12:00"), "2024-07-01T16:00:00.000Z");
+    expect(TIME_UNIT_BY_SIZE, nullptr, "America/New_York", text("2024-07-01 12:00Z"), "2024-07-01T12:00:00.000Z");
     expect(TIME_UNIT_BY_SIZE, "%d.%m.%Y", "Europe/Berlin", text("02.01.2024"), "2024-01-01T23:00:00.000Z");
 }
 
@@ -185,8 +185,8 @@ Test(timestamp, patterns_read_fractions_offsets_and_half_days)
     expect_pattern("%Y-%j", "2024-060", "2024-02-29T00:00:00.000Z");
     expect_pattern("%s.%f %z", "1700000000.25 +0200", "2023-11-14T22:13:20.250Z");
     expect_pattern("%%f %F", "%f 2026-05-01", "2026-05-01T00:00:00.000Z");
-    expect(TIME_UNIT_BY_SIZE, "%Y%m%d%H%M%S", NULL, value_int(20260501100005), "2026-05-01T10:00:05.000Z");
-    expect(TIME_UNIT_BY_SIZE, "%d.%m.%Y", NULL, value_int(1700000000), "2023-11-14T22:13:20.000Z");
+    expect(TIME_UNIT_BY_SIZE, "%Y%m%d%H%M%S", nullptr, value_int(20260501100005), "2026-05-01T10:00:05.000Z");
+    expect(TIME_UNIT_BY_SIZE, "%d.%m.%Y", nullptr, value_int(1700000000), "2023-11-14T22:13:20.000Z");
 }
 
 Test(timestamp, a_bad_pattern_or_zone_is_pointed_at)

@@ -11,7 +11,7 @@ static Millis at(int year, int month, int day, int hour, int minute)
 
 static Millis instant_in(const char *name, Millis local)
 {
-    Zone *zone = zone_open(name, &(Error){0});
+    Zone *zone = zone_open(name, &(Error){});
     cr_assert(zone, "%s", name);
     Millis time = zone_from_local(zone, local);
     zone_close(zone);
@@ -42,7 +42,7 @@ Test(zone, a_repeated_time_is_its_first_and_a_skipped_one_is_the_jump)
 static void compare_with_libc(const char *name)
 {
     const int years[] = {1, 1900, 1970, 2024, 2037, 2038, 2039, 2100, 2499, 2500, 2999, 3000, 9999};
-    Zone *zone = zone_open(name, &(Error){0});
+    Zone *zone = zone_open(name, &(Error){});
     cr_assert(zone, "%s", name);
     g_setenv("TZ", name, true);
     tzset();

@@ -29,7 +29,7 @@ Test(compile, errors_name_the_place_and_the_fix)
         {"a AS b", "only the expressions of key_by"},
         {"a + Z", "at character 5: no such field"},
     };
-    OneRow row = {0};
+    OneRow row = {};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         const char *detail = one_row_result(&row, cases[i][0]);
         cr_expect(strstr(detail, cases[i][1]), "%s gave: %s", cases[i][0], detail);
@@ -46,7 +46,7 @@ Test(compile, a_name_is_given_or_taken_from_the_text)
                                     {"`a` + `b`", "`a` + `b`"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Error error;
-        g_autofree char *name = NULL;
+        g_autofree char *name = nullptr;
         expr_free(expr_compile(cases[i][0], &TABLE_SCOPE, &name, &error));
         cr_expect_str_eq(name, cases[i][1]);
     }
@@ -57,7 +57,7 @@ Test(compile, a_function_of_another_dialect_is_not_taken_for_a_typo)
     const char *const cases[][2] = {{"MEAN(a)", "write avg"}, {"cast(a AS int)", "+x"}, {"lowr(a)", "mean lower?"}};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         Error error;
-        cr_assert_null(expr_compile(cases[i][0], &TABLE_SCOPE, NULL, &error));
+        cr_assert_null(expr_compile(cases[i][0], &TABLE_SCOPE, nullptr, &error));
         cr_expect(strstr(error.detail, cases[i][1]), "%s", error.detail);
     }
 }

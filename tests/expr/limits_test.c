@@ -2,7 +2,7 @@
 
 static OneRow row = {.fields = {{.integer = 1, .type = VALUE_INT}}};
 
-static void tear_down(void)
+static void tear_down()
 {
     arena_free(&row.arena);
 }
@@ -35,7 +35,8 @@ Test(limits, nesting_stops_at_256)
         for (size_t depth = 256; depth <= 257; depth++) {
             const char *closing = one_row_repeat(&row, "a", forms[i][1], depth, "");
             const char *result = one_row_result(&row, one_row_repeat(&row, "", forms[i][0], depth, closing));
-            cr_expect_eq(strstr(result, "nested more than 256") != NULL, depth == 257, "%s: %s", forms[i][0], result);
+            cr_expect_eq(strstr(result, "nested more than 256") != nullptr, depth == 257, "%s: %s", forms[i][0],
+                         result);
         }
     }
 }

@@ -3,13 +3,13 @@
 const char *one_row_result(OneRow *row, const char *text)
 {
     Error error;
-    Expr *expr = expr_compile(text, &TABLE_SCOPE, NULL, &error);
+    Expr *expr = expr_compile(text, &TABLE_SCOPE, nullptr, &error);
     if (!expr)
         return arena_copy(&row->arena, bytes_of(error.detail));
     const Value *columns[TABLE_COLUMNS];
     for (size_t i = 0; i < TABLE_COLUMNS; i++)
         columns[i] = &row->fields[i];
-    row->not_numbers = (NotNumbers){0};
+    row->not_numbers = (NotNumbers){};
     Rows rows = {1, columns, &(Millis){1500}, &row->arena, &row->not_numbers};
     const char *json = value_to_json(expr_evaluate(expr, &rows)[0], &row->arena);
     expr_free(expr);

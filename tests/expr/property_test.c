@@ -15,7 +15,7 @@ static GRand *dice;
 static Arena arena;
 static Value table[FIELD_COUNT][ROW_COUNT];
 
-static void set_up(void)
+static void set_up()
 {
     static const char *const values[] = {"null",
                                          "true",
@@ -40,7 +40,7 @@ static void set_up(void)
             table[field][row] = value_from_json(PICK(values), &arena);
 }
 
-static void tear_down(void)
+static void tear_down()
 {
     g_rand_free(dice);
     arena_free(&arena);
@@ -91,13 +91,13 @@ static void append_expression(GString *text, int depth)
 static char *results_of(const char *text, size_t step, NotNumbers *not_numbers)
 {
     Error error;
-    Expr *expr = expr_compile(text, &TABLE_SCOPE, NULL, &error);
+    Expr *expr = expr_compile(text, &TABLE_SCOPE, nullptr, &error);
     cr_assert(expr, "%s: %s", text, error.detail);
     GString *lines = g_string_new("");
-    Arena scratch = {0};
+    Arena scratch = {};
     for (size_t first = 0; first < ROW_COUNT; first += step) {
         const Value *columns[] = {table[0] + first, table[1] + first, table[2] + first};
-        const Value *values = expr_evaluate(expr, &(Rows){step, columns, NULL, &scratch, not_numbers});
+        const Value *values = expr_evaluate(expr, &(Rows){step, columns, nullptr, &scratch, not_numbers});
         for (size_t row = 0; row < step; row++)
             g_string_append_printf(lines, "%s\n", value_to_json(values[row], &scratch));
     }
@@ -111,7 +111,7 @@ Test(properties, batching_changes_neither_results_nor_warnings)
     for (int round = 0; round < 1500; round++) {
         g_autoptr(GString) text = g_string_new("");
         append_expression(text, 3);
-        NotNumbers together = {0}, apart = {0};
+        NotNumbers together = {}, apart = {};
         g_autofree char *by_column = results_of(text->str, ROW_COUNT, &together);
         g_autofree char *by_row = results_of(text->str, 1, &apart);
         cr_assert(strcmp(by_column, by_row) == 0 && together.count == apart.count, "%s", text->str);
@@ -128,12 +128,12 @@ Test(properties, in_and_between_are_their_comparisons)
             g_string_append_printf(in, "%s%s", item, left > 1 ? ", " : ")");
             g_string_append_printf(equalities, " OR a = %s", item);
         }
-        g_autofree char *actual = results_of(in->str, ROW_COUNT, NULL);
-        g_autofree char *expected = results_of(equalities->str, ROW_COUNT, NULL);
+        g_autofree char *actual = results_of(in->str, ROW_COUNT, nullptr);
+        g_autofree char *expected = results_of(equalities->str, ROW_COUNT, nullptr);
         cr_assert_str_eq(actual, expected, "%s", in->str);
     }
-    g_autofree char *between = results_of("a BETWEEN b AND c", ROW_COUNT, NULL);
-    g_autofree char *comparisons = results_of("a >= b AND a <= c", ROW_COUNT, NULL);
+    g_autofree char *between = results_of("a BETWEEN b AND c", ROW_COUNT, nullptr);
+    g_autofree char *comparisons = results_of("a >= b AND a <= c", ROW_COUNT, nullptr);
     cr_assert_str_eq(between, comparisons);
 }
 
@@ -164,8 +164,9 @@ Test(properties, like_agrees_with_backtracking)
     for (int round = 0; round < 3000; round++) {
         const char *pattern = random_text(6, 7);
         g_autofree char *like = g_strdup_printf("a LIKE '%s'", pattern);
-        Expr *expr = expr_compile(like, &TABLE_SCOPE, NULL, &(Error){0});
-        const Value *found = expr_evaluate(expr, &(Rows){ROW_COUNT, (const Value *[]){texts}, NULL, &arena, NULL});
+        Expr *expr = expr_compile(like, &TABLE_SCOPE, nullptr, &(Error){});
+        const Value *found =
+            expr_evaluate(expr, &(Rows){ROW_COUNT, (const Value *[]){texts}, nullptr, &arena, nullptr});
         for (size_t row = 0; row < ROW_COUNT; row++)
             if (value_compare(found[row], value_bool(naive_like(texts[row].text, pattern))) != 0)
                 cr_assert_fail("%s, where a is '%s'", like, texts[row].text);
@@ -176,16 +177,16 @@ Test(properties, like_agrees_with_backtracking)
 Test(properties, a_field_is_its_column_and_a_chain_reuses_its_memory)
 {
     Error error;
-    Arena scratch = {0};
+    Arena scratch = {};
     const Value *columns[] = {table[0]};
-    Rows rows = {ROW_COUNT, columns, NULL, &scratch, NULL};
+    Rows rows = {ROW_COUNT, columns, nullptr, &scratch, nullptr};
     g_autoptr(GString) chain = g_string_new("a");
-    Expr *field = expr_compile(chain->str, &TABLE_SCOPE, NULL, &error);
+    Expr *field = expr_compile(chain->str, &TABLE_SCOPE, nullptr, &error);
     cr_assert_eq(expr_evaluate(field, &rows), table[0]);
     cr_assert_eq(scratch.bytes, 0);
     for (int i = 0; i < 1000; i++)
         g_string_append(chain, " + a * (a - 1)");
-    Expr *sum = expr_compile(chain->str, &TABLE_SCOPE, NULL, &error);
+    Expr *sum = expr_compile(chain->str, &TABLE_SCOPE, nullptr, &error);
     expr_evaluate(sum, &rows);
     cr_assert_lt(scratch.bytes, 16 * sizeof table[0]);
     expr_free(field);

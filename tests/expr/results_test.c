@@ -2,7 +2,7 @@
 
 static OneRow row;
 
-static void set_up(void)
+static void set_up()
 {
     const char *const fields[][2] = {{"a", "7"},
                                      {"b", "18446744073709551615"},
@@ -17,7 +17,7 @@ static void set_up(void)
         row.fields[fields[i][0][0] - 'a'] = value_from_json(fields[i][1], &row.arena);
 }
 
-static void tear_down(void)
+static void tear_down()
 {
     arena_free(&row.arena);
 }

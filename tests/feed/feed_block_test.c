@@ -4,10 +4,7 @@
 #include <glib.h>
 #include <inttypes.h>
 
-#define LITERAL(text)          \
-    {                          \
-        text, sizeof(text) - 1 \
-    }
+#define LITERAL(text) {text, sizeof(text) - 1}
 
 static const Bytes KEY_NAMES[] = {LITERAL("page"), LITERAL("a \"long\" name that takes several steps to copy")};
 static const Bytes VALUE_NAMES[] = {LITERAL("n"), LITERAL("mean")};
@@ -15,24 +12,24 @@ static const ResultLayout ONE_KEY = {KEY_NAMES, VALUE_NAMES, .key_count = 1, .va
 
 static void expect_json(const FeedBlockWriter *writer, FeedKind feed, uint32_t skip, const char *expected)
 {
-    Buffer out = {0};
+    Buffer out = {};
     FeedSpan span = {feed, buffer_bytes(&writer->bytes), .block_seq = 9, .skip = skip, .count = writer->count - skip};
     cr_assert(feed_span_write_json(&span, '\n', &out));
     cr_assert_str_eq(g_strdelimit((char *)buffer_text(&out), "\"", '\''), expected, "%s", out.data);
     buffer_free(&out);
 }
 
-static FeedBlockWriter three_results(void)
+static FeedBlockWriter three_results()
 {
-    FeedBlockWriter writer = {0};
-    Buffer key = {0};
+    FeedBlockWriter writer = {};
+    Buffer key = {};
     put_value(&key, value_text(bytes_of("/a\n")));
     Value values[] = {value_int(9007199254740993), value_float(0.1)};
     Result result = {buffer_bytes(&key), {-1000, 0}, values, .timing = TIMING_EARLY};
     feed_block_add_result(&writer, &ONE_KEY, &result);
     result = (Result){buffer_bytes(&key), {0, MINUTE}, values, TIMING_ON_TIME, .final = true};
     feed_block_add_result(&writer, &ONE_KEY, &result);
-    result = (Result){buffer_bytes(&key), {0, MINUTE}, NULL, TIMING_LATE, .replaces = (uint64_t[]){3, 10}, 2};
+    result = (Result){buffer_bytes(&key), {0, MINUTE}, nullptr, TIMING_LATE, .replaces = (uint64_t[]){3, 10}, 2};
     feed_block_add_result(&writer, &ONE_KEY, &result);
     buffer_free(&key);
     return writer;
@@ -56,8 +53,8 @@ Test(feed_block, any_span_of_results_renders_alike)
 
 Test(feed_block, a_whole_event_stands_for_the_values)
 {
-    FeedBlockWriter writer = {0};
-    Buffer key = {0};
+    FeedBlockWriter writer = {};
+    Buffer key = {};
     put_value(&key, value_null());
     put_value(&key, value_bool(true));
     Value event = value_of_bytes(VALUE_JSON, bytes_of("{\"a\":[1]}"));
@@ -74,8 +71,8 @@ Test(feed_block, a_whole_event_stands_for_the_values)
 
 Test(feed_block, integers_and_windows_of_every_size_print_as_printf_does)
 {
-    FeedBlockWriter writer = {0};
-    GString *expected = g_string_new(NULL);
+    FeedBlockWriter writer = {};
+    GString *expected = g_string_new(nullptr);
     ResultLayout layout = {.value_names = VALUE_NAMES, .value_count = 2};
     for (int64_t power = 1, row = 0; row < 19; power *= ++row < 19 ? 10 : 1) {
         Value values[] = {value_int(power - 1), value_int(row == 18 ? INT64_MIN : row % 2 ? power : -power)};
@@ -94,11 +91,11 @@ Test(feed_block, integers_and_windows_of_every_size_print_as_printf_does)
 
 Test(feed_block, texts_of_every_length_print_with_and_without_an_escape)
 {
-    FeedBlockWriter writer = {0};
-    GString *expected = g_string_new(NULL);
+    FeedBlockWriter writer = {};
+    GString *expected = g_string_new(nullptr);
     ResultLayout layout = {.value_names = VALUE_NAMES, .value_count = 2};
     for (size_t length = 0; length < 100; length++) {
-        g_autofree char *plain = g_strnfill(length, 'x'), *tabbed = g_strconcat(plain, "\t", NULL);
+        g_autofree char *plain = g_strnfill(length, 'x'), *tabbed = g_strconcat(plain, "\t", nullptr);
         Value values[] = {value_text(bytes_of(plain)), value_text(bytes_of(tabbed))};
         feed_block_add_result(&writer, &layout, &(Result){.window = {TIME_NONE, TIME_NONE}, .values = values});
         g_string_append_printf(expected,
@@ -113,7 +110,7 @@ Test(feed_block, texts_of_every_length_print_with_and_without_an_escape)
 
 Test(feed_block, a_late_entry_is_one_line)
 {
-    FeedBlockWriter writer = {0};
+    FeedBlockWriter writer = {};
     LateEntry entry = {LATE_INVALID, bytes_of("no \"ts\""),         bytes_of("a"), TIME_NONE,
                        999,          bytes_of("{\n \"b\": 1.50\n}")};
     feed_block_add_late(&writer, &entry);
@@ -128,7 +125,7 @@ Test(feed_block, a_late_entry_is_one_line)
 Test(feed_block, a_short_block_or_one_of_another_kind_or_version_is_refused)
 {
     FeedBlockWriter writer = three_results();
-    Buffer out = {0};
+    Buffer out = {};
     FeedSpan span = {FEED_RESULTS, {writer.bytes.data, 0}, .block_seq = 1, .count = 3};
     for (; span.block.length < writer.bytes.length; span.block.length++)
         cr_assert_not(feed_span_write_json(&span, ',', &out));

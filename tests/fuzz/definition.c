@@ -5,11 +5,11 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    Error error = {0};
+    Error error = {};
     Plan *plan = definition_compile_with((Bytes){(const char *)data, size}, "q", "s", &error);
     if (!plan) {
-        g_assert_true(*error.detail && g_utf8_validate(error.detail, -1, NULL));
-        g_assert_true(g_utf8_validate(error.pointer, -1, NULL));
+        g_assert_true(*error.detail && g_utf8_validate(error.detail, -1, nullptr));
+        g_assert_true(g_utf8_validate(error.pointer, -1, nullptr));
         return 0;
     }
     Plan *again = definition_compile(bytes_of(plan_spec(plan)->text), &error);

@@ -6,7 +6,7 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
 {
     g_autofree char *text = g_strndup((const char *)data, length);
-    Error error = {0};
+    Error error = {};
 
     Millis duration = 0, duration_again = 0;
     if (duration_parse(text, &duration, &error)) {
@@ -14,7 +14,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
         g_assert_true(duration_parse(duration_text(duration).text, &duration_again, &error));
         g_assert_cmpint(duration_again, ==, duration);
     } else {
-        g_assert_true(*error.detail && g_utf8_validate(error.detail, -1, NULL));
+        g_assert_true(*error.detail && g_utf8_validate(error.detail, -1, nullptr));
     }
 
     uint64_t size = 0, size_again = 0;

@@ -8,13 +8,13 @@
 /* Appends each event and a NUL. */
 static bool collect(Bytes text, Buffer *events)
 {
-    Buffer padded = {0};
+    Buffer padded = {};
     buffer_append(&padded, text.data, text.length);
     memset(buffer_reserve(&padded, BATCH_PADDING), 0, BATCH_PADDING);
     Error error;
     FieldSet *fields = field_set_new();
     Batch *batch = batch_parse(buffer_bytes(&padded), fields, &error);
-    bool valid = batch != NULL;
+    bool valid = batch != nullptr;
     for (size_t i = 0; valid && i < batch->count; i++) {
         buffer_append(events, batch->events[i].data, batch->events[i].length);
         buffer_append_byte(events, '\0');
@@ -27,8 +27,8 @@ static bool collect(Bytes text, Buffer *events)
 
 static bool collect_in_steps(Bytes whole, size_t step, Buffer *events)
 {
-    EventCutter cutter = {0};
-    Buffer text = {0};
+    EventCutter cutter = {};
+    Buffer text = {};
     Error error;
     bool valid = true;
     for (size_t at = 0; valid && at < whole.length; at += step) {
@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2)
         return 0;
     Bytes whole = {(const char *)data + 1, size - 1};
-    Buffer expected = {0}, found = {0};
+    Buffer expected = {}, found = {};
     bool valid = collect(whole, &expected), valid_in_steps = collect_in_steps(whole, 1 + data[0] % 64, &found);
     g_assert(!valid || (valid_in_steps && bytes_equal(buffer_bytes(&expected), buffer_bytes(&found))));
     buffer_free(&expected);

@@ -25,7 +25,7 @@ enum {
 static void check_values(const Value *values, size_t count, Arena *arena)
 {
     for (size_t row = 0; row < count; row++)
-        g_assert(g_utf8_validate(value_to_json(values[row], arena), -1, NULL));
+        g_assert(g_utf8_validate(value_to_json(values[row], arena), -1, nullptr));
 }
 
 static void run_aggregates(const Aggregates *aggregates, const Rows *rows, Bytes saved)
@@ -48,7 +48,7 @@ static void run_aggregates(const Aggregates *aggregates, const Rows *rows, Bytes
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    Arena arena = {0};
+    Arena arena = {};
     char *text = arena_copy(&arena, (Bytes){(const char *)data, size});
     size_t rest = MIN(strlen(text) + 1, size);
     Value values[ROW_COUNT + TABLE_COLUMNS];
@@ -57,10 +57,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const Value *columns[TABLE_COLUMNS];
     for (size_t i = 0; i < TABLE_COLUMNS; i++)
         columns[i] = values + i;
-    Rows rows = {ROW_COUNT, columns, NULL, &arena, &(NotNumbers){0}};
+    Rows rows = {ROW_COUNT, columns, nullptr, &arena, &(NotNumbers){}};
 
     Error error;
-    g_autofree char *name = NULL;
+    g_autofree char *name = nullptr;
     Expr *expr = expr_compile(text, &TABLE_SCOPE, &name, &error);
     if (expr)
         check_values(expr_evaluate(expr, &rows), ROW_COUNT, &arena);

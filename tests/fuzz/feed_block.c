@@ -8,7 +8,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size == 0)
         return 0;
     FeedSpan span = {data[0] & 1, {(const char *)data + 1, size - 1}, 1, data[0] >> 1 & 3, 1 + (data[0] >> 3 & 3)};
-    Buffer out = {0};
+    Buffer out = {};
     if (feed_span_write_json(&span, '\n', &out))
         g_assert(g_str_has_prefix(buffer_text(&out), "{\"seq\":") && memcmp(out.data + out.length - 2, "}\n", 2) == 0);
     buffer_free(&out);

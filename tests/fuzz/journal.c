@@ -14,7 +14,7 @@ enum {
 static MemoryDisk *original;
 static Ledger ledger;
 
-static void fill_original(void)
+static void fill_original()
 {
     original = memory_disk_new();
     ledger = ledger_new(2);
@@ -58,7 +58,7 @@ static void reseal_checkpoint(MemoryDisk *disk)
 static void read_all(Journal *journal, Journal *truth)
 {
     Error error;
-    JournalCursor *cursor = journal_cursor_open(journal, NULL, 0, 0);
+    JournalCursor *cursor = journal_cursor_open(journal, nullptr, 0, 0);
     for (const Record *record; (record = journal_cursor_next(cursor, &error));) {
         if (!truth || record->position < journal_topic(truth, record->topic).kept_from)
             continue;
@@ -89,18 +89,18 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         memory_disk_put(disk, *name, memory_disk_content(original, *name));
     Reader edits = reader_of(input);
     bool resealed = get_unsigned(&edits) % 2;
-    spoil(disk, resealed ? (char *[]){CHECKPOINT_NAME, NULL} : names, &edits);
+    spoil(disk, resealed ? (char *[]){CHECKPOINT_NAME, nullptr} : names, &edits);
     if (resealed)
         reseal_checkpoint(disk);
 
     Error error;
     Store *store = memory_disk_open_tiny(disk, &error);
-    Journal *journal = store ? journal_open(store, &error) : NULL;
+    Journal *journal = store ? journal_open(store, &error) : nullptr;
     if (journal) {
-        read_all(journal, resealed ? NULL : ledger.journal);
+        read_all(journal, resealed ? nullptr : ledger.journal);
         journal_drop(journal, 0);
         (void)journal_maintain(journal, true, &error);
-        read_all(journal, resealed ? NULL : ledger.journal);
+        read_all(journal, resealed ? nullptr : ledger.journal);
         journal_close(journal);
     }
     memory_disk_free(disk);

@@ -20,14 +20,14 @@ static void play(QueryDriver *driver, GRand *random, Millis *time, int inputs)
 }
 
 /* Damaged keys make entries that cannot be shown, which the driver would take for a fault. */
-static void discard_block(void *context, FeedKind feed, Buffer *block, uint32_t count)
+static void discard_block([[maybe_unused]] void *context, [[maybe_unused]] FeedKind feed,
+                          [[maybe_unused]] Buffer *block, [[maybe_unused]] uint32_t count)
 {
-    (void)context, (void)feed, (void)block, (void)count;
 }
 
-static void discard_events(void *context, Buffer *events, uint64_t next_number, Millis watermark)
+static void discard_events([[maybe_unused]] void *context, [[maybe_unused]] Buffer *events,
+                           [[maybe_unused]] uint64_t next_number, [[maybe_unused]] Millis watermark)
 {
-    (void)context, (void)events, (void)next_number, (void)watermark;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -39,7 +39,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     Millis time = 0;
     play(driver, random, &time, HISTORY_INPUTS);
 
-    Buffer saved = {0};
+    Buffer saved = {};
     query_save(driver->query, &saved);
     for (const uint8_t *edit = data + 2; edit + EDIT_BYTES <= data + size; edit += EDIT_BYTES)
         saved.data[(size_t)(edit[0] | edit[1] << 8) % saved.length] = (char)edit[2];
@@ -52,7 +52,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         driver_windows(driver);
         query_oldest_open_arrival(loaded);
         play(driver, random, &time, 3);
-        driver_apply(driver, (Input){.kind = INPUT_END}, NULL);
+        driver_apply(driver, (Input){.kind = INPUT_END}, nullptr);
     }
     buffer_free(&saved);
     driver_free(driver);

@@ -51,7 +51,7 @@ static Journal *open_journal(Rig *rig)
     return journal_open(memory_disk_open_tiny(rig->disk, &rig->error), &rig->error);
 }
 
-static void fill_original(void)
+static void fill_original()
 {
     Rig *rig = original = rig_new();
     rig->options.max_keys = 16;
@@ -66,7 +66,7 @@ static void fill_original(void)
 
     records = g_array_new(false, false, sizeof(Record));
     Journal *journal = open_journal(rig);
-    JournalCursor *cursor = journal_cursor_open(journal, NULL, 0, 0);
+    JournalCursor *cursor = journal_cursor_open(journal, nullptr, 0, 0);
     for (const Record *record; (record = journal_cursor_next(cursor, &rig->error));) {
         Record copy = *record;
         copy.head.data = arena_copy(&rig->memory, record->head);
@@ -85,7 +85,7 @@ static uint8_t next_byte(Reader *edits)
 /* Each edit keeps some bytes, leaves some out and puts others in. */
 static Buffer edited(Bytes content, Reader *edits)
 {
-    Buffer out = {0};
+    Buffer out = {};
     Reader rest = reader_of(content);
     for (int left = next_byte(edits) % 4; left > 0; left--) {
         size_t kept = get_unsigned(edits) % (reader_left(&rest) + 1);
@@ -102,7 +102,7 @@ static Buffer edited(Bytes content, Reader *edits)
 static void edit_snapshot(Journal *journal, const char *name, Reader *edits)
 {
     Error error;
-    Buffer content = {0};
+    Buffer content = {};
     g_assert_true(journal_load_snapshot(journal, name, &content, &error));
     Buffer changed = edited((Bytes){buffer_text(&content), content.length}, edits);
     g_assert_true(journal_save_snapshot(journal, name, buffer_bytes(&changed), &error));
@@ -121,7 +121,7 @@ static void append_record(Journal *journal, Reader *edits)
     record.head = buffer_bytes(&head);
     record.body = buffer_bytes(&body);
     record.body_hash = record_hash(record.body);
-    g_assert_true(journal_commit(journal, (Record *[]){&record}, 1, RESERVE_NONE, &(Error){0}));
+    g_assert_true(journal_commit(journal, (Record *[]){&record}, 1, RESERVE_NONE, &(Error){}));
     buffer_free(&head);
     buffer_free(&body);
 }
@@ -154,7 +154,7 @@ static void use(Rig *rig, Answer *answer)
         rig_query(rig, queries.items[i]);
         rig_feed(rig, queries.items[i], FEED_RESULTS, AFTER_OLDEST);
     }
-    runtime_subscriptions(rig->runtime, NULL, &rig->memory, &(size_t){0});
+    runtime_subscriptions(rig->runtime, nullptr, &rig->memory, &(size_t){});
     rig->now = (Stamp){rig->now.wall + 8 * DAY, rig->now.service + 8 * DAY};
     work_a_while(rig);
     runtime_delete_query(rig->runtime, "q", &rig->error);

@@ -13,7 +13,7 @@ static void check_column(const TimeFormat *format, const Value *values, size_t c
     timestamps_read(format, values, count, times);
     for (size_t i = 0; i < count; i++) {
         Millis alone = TIME_NONE;
-        bool read = timestamp_read(format, values[i], &alone, &(Error){0});
+        bool read = timestamp_read(format, values[i], &alone, &(Error){});
         g_assert(alone == times[i] && read == (alone >= TIME_MIN && alone <= TIME_MAX));
     }
 }
@@ -23,8 +23,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (size < 2)
         return 0;
     char *text = g_strndup((const char *)data + 1, size - 1), **lines = g_strsplit(text, "\n", LINES_MAX);
-    const char *pattern = lines[0] && *lines[0] ? lines[0] : NULL, *zone = data[0] & 0x80 ? "America/Santiago" : NULL;
-    TimeFormat *format = time_format_new(data[0] % (TIME_UNIT_NANOSECONDS + 1), pattern, zone, &(Error){0});
+    const char *pattern = lines[0] && *lines[0] ? lines[0] : nullptr,
+               *zone = data[0] & 0x80 ? "America/Santiago" : nullptr;
+    TimeFormat *format = time_format_new(data[0] % (TIME_UNIT_NANOSECONDS + 1), pattern, zone, &(Error){});
     Value texts[LINES_MAX], numbers[LINES_MAX];
     size_t count = 0;
     for (; lines[0] && lines[count + 1]; count++) {

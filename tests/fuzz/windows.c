@@ -14,24 +14,24 @@ static const WindowShape SHAPES[] = {
     {.type = WINDOW_GLOBAL},
 };
 
-static void check_firings(void *context G_GNUC_UNUSED, const Firing *firings, void *const *states G_GNUC_UNUSED,
+static void check_firings(void *context [[maybe_unused]], const Firing *firings, void *const *states [[maybe_unused]],
                           size_t count)
 {
     for (size_t i = 0; i < count; i++)
         g_assert_true(firings[i].window.start < firings[i].window.end || firings[i].window.start == TIME_NONE);
 }
 
-static void ignore_late(void *context G_GNUC_UNUSED, uint32_t row G_GNUC_UNUSED)
+static void ignore_late(void *context [[maybe_unused]], uint32_t row [[maybe_unused]])
 {
 }
 
 static void use(Windows *windows, const WindowRules *rules)
 {
-    static const Key KEYS[3] = {0};
+    static const Key KEYS[3] = {};
     static const Millis TIMES[] = {1, 9, 4};
     static const uint32_t ROWS[] = {0, 1, 2};
     WindowSink sink = {.fired = check_firings, .late = ignore_late};
-    Arena scratch = {0};
+    Arena scratch = {};
     Rows rows = {.count = G_N_ELEMENTS(ROWS), .times = TIMES, .scratch = &scratch};
     WindowEvents events = {.keys = KEYS, .times = TIMES, .input = aggregates_prepare(rules->aggregates, &rows, 0)};
     windows_list(windows, windows_open_count(windows), &sink);
@@ -48,7 +48,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     if (length == 0)
         return 0;
     Aggregates *aggregates = aggregates_new();
-    g_assert_true(aggregates_add_output(aggregates, "count(*)", &(ExprScope){0}, &(Error){0}));
+    g_assert_true(aggregates_add_output(aggregates, "count(*)", &(ExprScope){}, &(Error){}));
     WindowRules rules = {.shape = SHAPES[data[0] % G_N_ELEMENTS(SHAPES)],
                          .aggregates = aggregates,
                          .allowed_lateness = data[0] & 0x10 ? 7 : 0,
@@ -59,7 +59,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t length)
     g_assert_true(reader.failed == !windows);
     if (windows) {
         use(windows, &rules);
-        Buffer saved = {0};
+        Buffer saved = {};
         windows_save(windows, &saved);
         buffer_free(&saved);
     }

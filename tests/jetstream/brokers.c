@@ -10,11 +10,11 @@ Brokers brokers;
 
 static struct sockaddr_in loopback(int port)
 {
-    return (struct sockaddr_in){AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}, {0}};
+    return (struct sockaddr_in){AF_INET, htons((uint16_t)port), {htonl(INADDR_LOOPBACK)}, {}};
 }
 
 /* The socket stays bound and never listens, which keeps the port from anyone but a broker that asks for it. */
-static int reserve_port(void)
+static int reserve_port()
 {
     struct sockaddr_in address = loopback(0);
     socklen_t length = sizeof address;
@@ -34,7 +34,7 @@ static bool is_listening(int port)
     return listening;
 }
 
-static void end_with_parent(void *unused G_GNUC_UNUSED)
+static void end_with_parent(void *unused [[maybe_unused]])
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
@@ -43,11 +43,11 @@ void broker_start(int which)
 {
     g_autofree char *settings = g_strdup_printf("%d.conf", which);
     g_autofree char *on_path = g_find_program_in_path("nats-server");
-    char *arguments[] = {on_path ? on_path : "/usr/sbin/nats-server", "-c", settings, NULL};
-    cr_assert(g_spawn_async(brokers.folder, arguments, NULL, G_SPAWN_DO_NOT_REAP_CHILD, end_with_parent, NULL,
-                            &brokers.processes[which], NULL));
+    char *arguments[] = {on_path ? on_path : "/usr/sbin/nats-server", "-c", settings, nullptr};
+    cr_assert(g_spawn_async(brokers.folder, arguments, nullptr, G_SPAWN_DO_NOT_REAP_CHILD, end_with_parent, nullptr,
+                            &brokers.processes[which], nullptr));
     while (!is_listening(brokers.ports[which])) {
-        cr_assert_eq(waitpid(brokers.processes[which], NULL, WNOHANG), 0, "nats-server ended");
+        cr_assert_eq(waitpid(brokers.processes[which], nullptr, WNOHANG), 0, "nats-server ended");
         g_usleep(10000);
     }
 }
@@ -57,12 +57,12 @@ void broker_kill(int which)
     GPid process = brokers.processes[which];
     brokers.processes[which] = 0;
     if (process && kill(process, SIGKILL) == 0)
-        waitpid(process, NULL, 0);
+        waitpid(process, nullptr, 0);
 }
 
-void brokers_prepare(void)
+void brokers_prepare()
 {
-    brokers.folder = g_dir_make_tmp("tidemark-XXXXXX", NULL);
+    brokers.folder = g_dir_make_tmp("tidemark-XXXXXX", nullptr);
 }
 
 void brokers_start(int count, const char *settings)
@@ -85,7 +85,7 @@ void brokers_start(int count, const char *settings)
             g_string_append_printf(text, "cluster { name: test, listen: \"127.0.0.1:%d\", routes: [%s] }\n",
                                    route_ports[i], routes->str);
         g_autofree char *path = g_strdup_printf("%s/%d.conf", brokers.folder, i);
-        cr_assert(g_file_set_contents(path, text->str, -1, NULL));
+        cr_assert(g_file_set_contents(path, text->str, -1, nullptr));
         broker_start(i);
     }
 }
@@ -94,22 +94,22 @@ void run_in_folder(const char *command)
 {
     g_auto(GStrv) arguments = g_strsplit(command, " ", -1);
     int status = -1;
-    g_spawn_sync(brokers.folder, arguments, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, NULL, NULL, NULL,
-                 NULL, &status, NULL);
+    g_spawn_sync(brokers.folder, arguments, nullptr, G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL, nullptr, nullptr,
+                 nullptr, nullptr, &status, nullptr);
     cr_assert_eq(status, 0, "%s", command);
 }
 
-void brokers_end(void)
+void brokers_end()
 {
     for (int i = 0; i < brokers.count; i++)
         broker_kill(i);
-    g_spawn_sync(NULL, (char *[]){"rm", "-r", brokers.folder, NULL}, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, NULL, NULL,
-                 NULL, NULL);
+    g_spawn_sync(nullptr, (char *[]){"rm", "-r", brokers.folder, nullptr}, nullptr, G_SPAWN_SEARCH_PATH, nullptr,
+                 nullptr, nullptr, nullptr, nullptr, nullptr);
     g_free(brokers.folder);
     g_free(brokers.urls);
 }
 
-natsConnection *brokers_connect(void)
+natsConnection *brokers_connect()
 {
     Error error;
     natsConnection *connection = broker_connect(&(BrokerOptions){.urls = brokers.urls}, &error);
@@ -120,9 +120,9 @@ natsConnection *brokers_connect(void)
 jsStreamInfo *brokers_stream_info(natsConnection *connection, const char *stream)
 {
     jsCtx *jetstream;
-    jsStreamInfo *info = NULL;
-    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, NULL), NATS_OK);
-    while (js_GetStreamInfo(&info, jetstream, stream, NULL, NULL) != NATS_OK ||
+    jsStreamInfo *info = nullptr;
+    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, nullptr), NATS_OK);
+    while (js_GetStreamInfo(&info, jetstream, stream, nullptr, nullptr) != NATS_OK ||
            (info->Cluster && !info->Cluster->Leader)) {
         jsStreamInfo_Destroy(g_steal_pointer(&info));
         g_usleep(100000);

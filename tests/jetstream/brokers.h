@@ -21,14 +21,14 @@ typedef struct {
 extern Brokers brokers;
 
 /* Makes `brokers.folder`, for files that the settings name. */
-void brokers_prepare(void);
+void brokers_prepare();
 /* `settings` are added to each one's configuration. Returns once they accept connections. */
 void brokers_start(int count, const char *settings);
-void brokers_end(void);
+void brokers_end();
 void broker_start(int which);
 void broker_kill(int which);
 
-natsConnection *brokers_connect(void);
+natsConnection *brokers_connect();
 /* For jsStreamInfo_Destroy. Waits for the stream to have a leader. */
 jsStreamInfo *brokers_stream_info(natsConnection *connection, const char *stream);
 int brokers_leader(natsConnection *connection, const char *stream);

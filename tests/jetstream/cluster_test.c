@@ -23,7 +23,7 @@ static void *work(void *context)
     for (int step = 0; step < 300; step++)
         if (!ledger_step(ledger))
             g_error("%s", ledger->error.detail);
-    return NULL;
+    return nullptr;
 }
 
 Test(cluster, commits_ride_out_the_death_of_the_leader_and_outlast_that_of_all)
@@ -72,7 +72,7 @@ Test(cluster, a_leader_that_lacks_acknowledged_messages_steps_down_and_is_not_wr
     uint64_t last = acknowledged++;
 
     natsSubscription *elections;
-    natsMsg *election = NULL;
+    natsMsg *election = nullptr;
     cr_assert_eq(
         natsConnection_SubscribeSync(&elections, connection, "$JS.EVENT.ADVISORY.STREAM.LEADER_ELECTED.journal"),
         NATS_OK);

@@ -7,10 +7,10 @@ static void expect(BrokerOptions options, const char *words)
 {
     g_autofree char *url = g_strdup_printf("%s:%d", options.urls, brokers.ports[0]);
     options.urls = url;
-    Error error = {0};
+    Error error = {};
     natsConnection *connection = broker_connect(&options, &error);
     natsConnection_Destroy(connection);
-    cr_assert_eq(connection == NULL, words != NULL, "%s: %s", url, error.detail);
+    cr_assert_eq(connection == nullptr, words != nullptr, "%s: %s", url, error.detail);
     cr_assert(!words || (error.kind == ERROR_INVALID && strstr(error.detail, words)), "%s: %s", url, error.detail);
     cr_assert_null(strstr(error.detail, "sesame"));
 }
@@ -18,7 +18,7 @@ static void expect(BrokerOptions options, const char *words)
 Test(connect, with_a_password)
 {
     brokers_start(1, "authorization { user: ada, password: sesame }");
-    expect((BrokerOptions){.urls = "nats://ada:sesame@127.0.0.1"}, NULL);
+    expect((BrokerOptions){.urls = "nats://ada:sesame@127.0.0.1"}, nullptr);
     expect((BrokerOptions){.urls = "nats://ada:sesame2@127.0.0.1"}, "refused the credentials");
     expect((BrokerOptions){.urls = "nats://127.0.0.1"}, "refused the credentials");
     expect((BrokerOptions){.urls = "tls://ada:sesame@127.0.0.1"}, "TLS");
@@ -42,7 +42,7 @@ Test(connect, with_certificates_on_both_sides)
     g_autofree char *key = g_strdup_printf("%s/node.key", brokers.folder);
     brokers_start(1,
                   "tls { cert_file: broker.pem, key_file: broker.key, ca_file: node.pem, verify: true, timeout: 20 }");
-    expect((BrokerOptions){.urls = "tls://127.0.0.1", .authority = broker, .certificate = node, .key = key}, NULL);
+    expect((BrokerOptions){.urls = "tls://127.0.0.1", .authority = broker, .certificate = node, .key = key}, nullptr);
     expect((BrokerOptions){.urls = "tls://localhost", .authority = broker, .certificate = node, .key = key}, "TLS");
     expect((BrokerOptions){.urls = "tls://127.0.0.1", .authority = node, .certificate = node, .key = key}, "TLS");
     expect((BrokerOptions){.urls = "nats://127.0.0.1", .certificate = node, .key = key}, "TLS");

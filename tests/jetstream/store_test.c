@@ -12,7 +12,7 @@ static JetStreamOptions options = {.stream = "journal", .replicas = 1};
 static Ledger ledger;
 static Error error;
 
-static void start(void)
+static void start()
 {
     brokers_prepare();
     brokers_start(1, "max_payload: 8192");
@@ -20,7 +20,7 @@ static void start(void)
     ledger = ledger_new(11);
 }
 
-static void end(void)
+static void end()
 {
     ledger_free(&ledger);
     natsConnection_Destroy(connection);
@@ -29,7 +29,7 @@ static void end(void)
 
 TestSuite(store, .init = start, .fini = end);
 
-static Store *open_store(void)
+static Store *open_store()
 {
     Store *store = jetstream_store_open(connection, &options, &error);
     cr_assert(store, "%s", error.detail);
@@ -37,7 +37,7 @@ static Store *open_store(void)
 }
 
 /* Returns the journal that the ledger had open, still open. */
-static Journal *take_over(void)
+static Journal *take_over()
 {
     Journal *former = ledger.journal;
     Store *store = open_store();
@@ -52,7 +52,7 @@ static void work(int steps)
         cr_assert(ledger_step(&ledger), "%s", ledger.error.detail);
 }
 
-static jsStreamState stream_state(void)
+static jsStreamState stream_state()
 {
     jsStreamInfo *info = brokers_stream_info(connection, options.stream);
     jsStreamState state = info->State;
@@ -117,7 +117,7 @@ static void *commit_until_deposed(void *journal)
     while (journal_commit(journal, (Record *[]){&record}, 1, RESERVE_NONE, &failure))
         acknowledged = (unsigned)record.ordinal;
     g_assert_cmpint(failure.kind, ==, ERROR_UNAVAILABLE);
-    return NULL;
+    return nullptr;
 }
 
 Test(store, a_busy_owner_is_deposed_and_loses_no_acknowledged_commit)
@@ -144,8 +144,8 @@ static void publish_as(uint64_t owner, Change change)
     change.sequence = stream_state().LastSeq + 1;
     g_autofree char *header = change_header(&change);
     Calls calls = calls_open(connection);
-    calls_send(&calls, 1, "journal.change", (Header[]){{CHANGE_HEADER, header}, {0}}, change.body);
-    g_autoptr(natsMsg) answer = calls_next(&calls, &(uint64_t){0});
+    calls_send(&calls, 1, "journal.change", (Header[]){{CHANGE_HEADER, header}, {}}, change.body);
+    g_autoptr(natsMsg) answer = calls_next(&calls, &(uint64_t){});
     cr_assert(outcome_of(answer).succeeded);
     calls_close(&calls);
 }
@@ -214,8 +214,8 @@ static void change_stream(const char *description, int64_t max_age)
     config.Description = description;
     config.MaxAge = max_age;
     jsCtx *jetstream;
-    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, NULL), NATS_OK);
-    cr_assert_eq(js_UpdateStream(NULL, jetstream, &config, NULL, NULL), NATS_OK);
+    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, nullptr), NATS_OK);
+    cr_assert_eq(js_UpdateStream(nullptr, jetstream, &config, nullptr, nullptr), NATS_OK);
     jsCtx_Destroy(jetstream);
     jsStreamInfo_Destroy(info);
 }
@@ -257,8 +257,8 @@ Test(store, brokers_that_lose_what_they_acknowledged_are_reported)
     take_over();
     cr_assert(commit(ledger.journal, 100, false));
     jsCtx *jetstream;
-    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, NULL), NATS_OK);
-    cr_assert_eq(js_DeleteStream(jetstream, options.stream, NULL, NULL), NATS_OK);
+    cr_assert_eq(natsConnection_JetStream(&jetstream, connection, nullptr), NATS_OK);
+    cr_assert_eq(js_DeleteStream(jetstream, options.stream, nullptr, nullptr), NATS_OK);
     jsCtx_Destroy(jetstream);
     Stream emptied;
     cr_assert(stream_open(&emptied, connection, &options, &error));

@@ -40,7 +40,7 @@ static void write_text(Buffer *reply, const char *before, const char *text)
 
 static QueryDriver *define(const cJSON *step, Buffer *reply)
 {
-    Error error = {0};
+    Error error = {};
     QueryDriver *driver = driver_new(text_of(step, "text"), &error);
     write_text(reply, "{\"error\":", error.detail);
     return driver;
@@ -72,14 +72,14 @@ static void play(QueryDriver *driver, const cJSON *step, Buffer *reply)
     write_text(reply, ",\"into\":", driver_take_into(driver));
 }
 
-int main(void)
+int main()
 {
-    QueryDriver *driver = NULL;
-    char *line = NULL;
+    QueryDriver *driver = nullptr;
+    char *line = nullptr;
     size_t capacity = 0;
     while (getline(&line, &capacity, stdin) > 0) {
         cJSON *step = cJSON_Parse(line);
-        Buffer reply = {0};
+        Buffer reply = {};
         if (g_strcmp0(text_of(step, "kind"), "define") == 0) {
             g_clear_pointer(&driver, driver_free);
             driver = define(step, &reply);

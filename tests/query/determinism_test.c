@@ -86,7 +86,7 @@ Test(determinism, a_snapshot_cut_short_is_refused)
             SampleInput sample = sample_input(random, driver->plan, &time);
             sample_apply(driver, &sample);
         }
-        Buffer saved = {0};
+        Buffer saved = {};
         query_save(driver->query, &saved);
         for (size_t length = 0; length < saved.length; length++)
             cr_assert_null(query_load(driver->plan, (Bytes){saved.data, length}));

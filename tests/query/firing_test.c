@@ -60,7 +60,7 @@ Test(firing, closed_windows_leave_no_standing_results)
 {
     begin(ORDERED "'allowed_lateness': '20s', 'key_by': ['v'], " TUMBLING COUNT);
     for (int key = 0; key < 2000; key++) {
-        Buffer event = {0};
+        Buffer event = {};
         buffer_printf(&event, "{\"ts\": %d, \"v\": %d}", key / 100, key);
         driver_send(story, buffer_text(&event));
         buffer_free(&event);
@@ -158,7 +158,7 @@ Test(firing, empty_windows_are_filled)
 
 static void expect_calendar(const char *window, const char *times, const char *expected)
 {
-    Buffer members = {0};
+    Buffer members = {};
     buffer_printf(&members, ORDERED "'window': {'type': 'tumbling', %s}, " COUNT, window);
     begin(buffer_text(&members));
     buffer_free(&members);
@@ -203,7 +203,7 @@ Test(firing, a_replay_hands_over_only_what_is_not_on_record)
 static void begin_with_many_fired_keys(const char *members)
 {
     begin(members);
-    Buffer events = {0};
+    Buffer events = {};
     for (int key = 0; key < 2000; key++)
         buffer_printf(&events, "{\"ts\": 1, \"k\": \"k%d\"}", key);
     buffer_append_byte(&events, '\0');

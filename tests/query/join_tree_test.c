@@ -53,7 +53,7 @@ Test(join_tree, agrees_with_an_array_and_stays_shallow_in_any_order)
     for (size_t order = 0; order < G_N_ELEMENTS(strides); order++) {
         g_autofree JoinEvent *events = g_new0(JoinEvent, EVENTS);
         g_autoptr(GPtrArray) sorted = g_ptr_array_new();
-        JoinEvent *root = NULL;
+        JoinEvent *root = nullptr;
         for (int i = 0; i < EVENTS; i++) {
             events[i] = (JoinEvent){.time = i * strides[order] % EVENTS / EVENTS_PER_TIME, .arrival = (uint64_t)i};
             join_tree_insert(&root, &events[i]);

@@ -23,7 +23,7 @@ Test(operators, dedupe_remembers_until_the_watermark_passes)
 
 static size_t bytes_after_seconds(int from, int to)
 {
-    Buffer events = {0};
+    Buffer events = {};
     for (int second = from; second < to; second++) {
         events.length = 0;
         for (int i = 0; i < 200; i++)
@@ -262,13 +262,13 @@ Test(operators, early_firings_do_not_make_an_alert_flap)
 Test(operators, an_upstream_query_is_never_idle_and_exempt_from_delay)
 {
     begin(TIME "'watermark': {'quiet_after': '1s'}, " TUMBLING COUNT);
-    driver_apply(story, (Input){.kind = INPUT_UPSTREAM_JOINS, .source = "slow"}, NULL);
+    driver_apply(story, (Input){.kind = INPUT_UPSTREAM_JOINS, .source = "slow"}, nullptr);
     feed((Input){.kind = INPUT_BATCH, .source = "quick", .from_upstream = true, .watermark = 20000}, "1 15 99");
     wait_for(DAY);
     expect_waiting_for("held by query 'slow'");
     feed((Input){.kind = INPUT_BATCH, .source = "slow", .from_upstream = true, .watermark = 9999}, "2");
     expect_results("[0,10)=2");
-    driver_apply(story, (Input){.kind = INPUT_UPSTREAM_LEAVES, .source = "slow"}, NULL);
+    driver_apply(story, (Input){.kind = INPUT_UPSTREAM_LEAVES, .source = "slow"}, nullptr);
     expect_results("[10,20)=1");
 }
 

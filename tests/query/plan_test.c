@@ -53,7 +53,7 @@ static const struct {
 Test(plan, a_refusal_names_the_place_and_the_reason)
 {
     for (size_t i = 0; i < G_N_ELEMENTS(REFUSED); i++) {
-        Error error = {0};
+        Error error = {};
         const char *pointer = refusal(REFUSED[i].members, &error);
         cr_expect_str_eq(pointer, REFUSED[i].pointer, "%s: %s %s", REFUSED[i].members, pointer, error.detail);
         expect_part(error.detail, REFUSED[i].part, __LINE__);

@@ -97,7 +97,7 @@ Test(status, advises_on_delay)
 Test(status, advice_stays_true_once_it_is_sampled)
 {
     begin(WATERMARK(", 'advance': 'event'") "'window': {'type': 'global'}, " COUNT);
-    Buffer events = {0};
+    Buffer events = {};
     for (int i = 0; i < 1000; i++)
         buffer_printf(&events, "{\"ts\": %d}", i % 4 == 3 ? 97 : 100);
     for (int i = 0; i < 500; i++)

@@ -18,7 +18,7 @@ const char *double_quoted(const char *text)
     return g_strdelimit(arena_copy(&texts, bytes_of(text)), "'", '"');
 }
 
-void end_story(void)
+void end_story()
 {
     g_clear_pointer(&story, driver_free);
     arena_free(&texts);
@@ -33,7 +33,7 @@ static QueryDriver *open_query(const char *members, Error *error)
 void begin(const char *members)
 {
     end_story();
-    story = open_query(members, NULL);
+    story = open_query(members, nullptr);
 }
 
 const char *refusal(const char *members, Error *error)
@@ -77,12 +77,12 @@ void feed(Input input, const char *format, ...)
 void promise(const char *source, size_t stream, double seconds)
 {
     Input input = {.kind = INPUT_WATERMARK, .source = source, .stream = stream, .watermark = (Millis)(seconds * 1000)};
-    driver_apply(story, input, NULL);
+    driver_apply(story, input, nullptr);
 }
 
 void signal_query(InputKind kind)
 {
-    driver_apply(story, (Input){.kind = kind}, NULL);
+    driver_apply(story, (Input){.kind = kind}, nullptr);
 }
 
 /* Ticks only when the query has asked for it, as the runtime does. */
@@ -113,7 +113,7 @@ static void tell_items(GString *out, const cJSON *list)
 /* Times near the server's clock are told from START. */
 static void tell_time(GString *out, const cJSON *time)
 {
-    g_autoptr(GDateTime) parsed = g_date_time_new_from_iso8601(time->valuestring, NULL);
+    g_autoptr(GDateTime) parsed = g_date_time_new_from_iso8601(time->valuestring, nullptr);
     double seconds = (double)g_date_time_to_unix(parsed) + g_date_time_get_microsecond(parsed) / 1e6;
     double from_start = seconds - (double)DRIVER_START.wall / 1000;
     bool is_live = from_start > -1e6;
@@ -160,7 +160,7 @@ const char *told(FeedKind kind)
     return keep(out);
 }
 
-const char *all_warnings(void)
+const char *all_warnings()
 {
     TextList warnings = driver_status(story).warnings;
     GString *out = g_string_new("");

@@ -23,12 +23,12 @@ extern QueryDriver *story;
 
 /* Starts a query from the members of its definition, and ends the one before. */
 void begin(const char *members);
-void end_story(void);
+void end_story();
 /* The pointer of the error that the definition is refused with, or "accepted". */
 const char *refusal(const char *members, Error *error);
 
 /* Events are JSON, or words such as "12", "a@12" and "a@12=5": an optional `k`, then `ts`, then an optional `v`. */
-void feed(Input input, const char *format, ...) __attribute__((format(printf, 2, 3)));
+[[gnu::format(printf, 2, 3)]] void feed(Input input, const char *format, ...);
 #define send_events(...) feed((Input){.kind = INPUT_BATCH}, __VA_ARGS__)
 #define send_from(name, ...) feed((Input){.kind = INPUT_BATCH, .source = (name)}, __VA_ARGS__)
 #define send_held(name, ...) feed((Input){.kind = INPUT_BATCH, .source = (name), .hold = true}, __VA_ARGS__)
@@ -46,6 +46,6 @@ const char *double_quoted(const char *text);
 #define expect_into(expected) expect_text(driver_take_into(story), double_quoted(expected), __LINE__)
 #define expect_waiting_for(part) expect_part(driver_status(story).waiting_for, part, __LINE__)
 #define expect_warning(part) expect_part(all_warnings(), part, __LINE__)
-const char *all_warnings(void);
+const char *all_warnings();
 void expect_text(const char *actual, const char *expected, int line);
 void expect_part(const char *actual, const char *part, int line);

@@ -2,18 +2,18 @@
 
 Rig *rig;
 
-void set_up(void)
+void set_up()
 {
     rig = rig_new();
     cr_assert(rig_open(rig));
 }
 
-void tear_down(void)
+void tear_down()
 {
     rig_free(rig);
 }
 
-void restart(void)
+void restart()
 {
     rig_kill(rig);
     cr_assert(rig_open(rig), "%s", rig->error.detail);
@@ -34,7 +34,7 @@ void expect_error(const Error *error, ErrorKind kind, const char *words)
 
 Answer post_keys(const char *stream, int time, int first, int count)
 {
-    GString *events = g_string_new(NULL);
+    GString *events = g_string_new(nullptr);
     for (int key = first; key < first + count; key++)
         g_string_append_printf(events, "{'t':%d,'k':%d}\n", time, key);
     Answer answer = rig_post(rig, stream, events->str);

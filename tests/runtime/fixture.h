@@ -15,10 +15,10 @@
 
 extern Rig *rig;
 
-void set_up(void);
-void tear_down(void);
+void set_up();
+void tear_down();
 /* After a kill. */
-void restart(void);
+void restart();
 size_t results_of(const char *query);
 void expect_error(const Error *error, ErrorKind kind, const char *words);
 /* Events at one time, each with a key of its own. */

@@ -68,7 +68,7 @@ Test(limits, senders_slow_down_and_are_then_refused)
     cr_assert_eq(runtime_stats(rig->runtime).pending_bytes, 0);
 }
 
-static size_t fill_the_disk(void)
+static size_t fill_the_disk()
 {
     memory_disk_set_capacity(rig->disk, memory_disk_used(rig->disk) + 300 * KIB);
     size_t accepted = 0;
@@ -197,7 +197,7 @@ static void play_spreading_batches(const char *definition, uint64_t max_state)
     restart_with_state_limit(max_state);
     cr_assert(rig_define(rig, definition, false));
     rig_post(rig, "s", "{'t':1,'k':-1} {'t':1,'k':-1}");
-    GString *events = g_string_new(NULL);
+    GString *events = g_string_new(nullptr);
     for (int i = 0; i < 1500; i++)
         g_string_append_printf(events, "{'t':1,'k':%d}", i % 30 < 2 ? -1 : i);
     rig_post(rig, "s", events->str);

@@ -124,7 +124,7 @@ Test(runtime, a_replacement_counts_on_and_does_not_repeat_itself_downstream)
     cr_assert_eq(rig_stream(rig, "out").events, 2);
     size_t repeats = 0;
     FeedRead read = {"q", FEED_RESULTS, 0, 10, count_repeats, &repeats};
-    cr_assert(runtime_read_feed(rig->runtime, &read, &(FeedPage){0}, &rig->error));
+    cr_assert(runtime_read_feed(rig->runtime, &read, &(FeedPage){}, &rig->error));
     cr_assert_eq(repeats, 1);
 }
 
@@ -206,7 +206,7 @@ Test(runtime, a_subscription_keeps_entries_past_their_age)
     cr_assert(rig_await(rig, &answer));
     restart();
     size_t count;
-    const Subscription *stored = runtime_subscriptions(rig->runtime, NULL, &rig->memory, &count);
+    const Subscription *stored = runtime_subscriptions(rig->runtime, nullptr, &rig->memory, &count);
     cr_assert(count == 1 && stored->progress.delivered == 3 && strcmp(stored->settings, "mine") == 0);
     rig_wait(rig, HOUR);
     cr_assert_null(rig_feed(rig, "q", FEED_RESULTS, 0));
@@ -223,7 +223,7 @@ Test(runtime, a_missing_snapshot_is_never_passed_over)
     char **names = memory_disk_names(rig->disk);
     for (char **name = names; *name; name++)
         if (strstr(*name, "query-"))
-            memory_disk_put(rig->disk, *name, (Bytes){0});
+            memory_disk_put(rig->disk, *name, (Bytes){});
     g_strfreev(names);
     rig->options.threads = 1;
     cr_assert_not(rig_open(rig));
@@ -234,7 +234,7 @@ static void expect_refusal_of_stream_record(const char *name, uint64_t id, Reten
 {
     cr_assert(rig_define(rig, ECHO("q", ""), false));
     rig_close(rig);
-    Buffer head = {0};
+    Buffer head = {};
     put_bytes(&head, bytes_of(name));
     put_unsigned(&head, id);
     retention_put(&head, retention);
@@ -262,7 +262,7 @@ Test(runtime, the_newest_events_span_batches)
 {
     for (int batch = 0; batch < 20; batch++)
         post_keys("s", 1, batch * 3, batch == 18 ? 0 : 3);
-    Buffer out = {0};
+    Buffer out = {};
     cr_assert(runtime_newest_events(rig->runtime, "s", 4, &out, &rig->error));
     cr_assert_str_eq(buffer_text(&out),
                      "{\"t\":1,\"k\":53}\n{\"t\":1,\"k\":57}\n{\"t\":1,\"k\":58}\n{\"t\":1,\"k\":59}\n");

@@ -77,7 +77,7 @@ static Millis event_time(const Author *author)
 static ScriptBatch write_batch(Author *author)
 {
     int stream = below(author, 3) == 0;
-    GString *events = g_string_new(NULL);
+    GString *events = g_string_new(nullptr);
     for (int left = below(author, 7); left > 0; left--) {
         Millis time = event_time(author) - below(author, below(author, 5) ? 3000 : 25000);
         g_string_append_printf(events, "{'id':%d,'k':'%c','v':%d,'%s':%" G_GINT64_FORMAT "}\n", (int)author->next_id++,
@@ -95,7 +95,7 @@ static void add_random_round(Author *author)
     const char *query = NAMES[below(author, author->query_count)];
     int choice = below(author, 24);
     if (choice == 0) {
-        add_round(author, ROUND_WATERMARK, NULL)->watermark = event_time(author) - SECOND;
+        add_round(author, ROUND_WATERMARK, nullptr)->watermark = event_time(author) - SECOND;
     } else if (choice == 1) {
         add_round(author, below(author, 2) ? ROUND_FLUSH : ROUND_FIRE, query);
     } else if (choice == 2) {
@@ -103,7 +103,7 @@ static void add_random_round(Author *author)
             add_round(author, ROUND_DELETE, query);
         define_any(author, query);
     } else {
-        Round *round = add_round(author, ROUND_BATCHES, NULL);
+        Round *round = add_round(author, ROUND_BATCHES, nullptr);
         round->wait = below(author, 2);
         round->batch_count = 1 + (size_t)below(author, ROUND_MAX_BATCHES);
         for (size_t i = 0; i < round->batch_count; i++)
@@ -116,7 +116,7 @@ Script script_new(uint32_t seed, size_t round_count, size_t query_count)
     Author author = {.script = {.rounds = g_array_new(false, false, sizeof(Round)), .queries = g_ptr_array_new()},
                      .random = g_rand_new_with_seed(seed),
                      .query_count = query_count};
-    add_round(&author, ROUND_RETENTION, NULL);
+    add_round(&author, ROUND_RETENTION, nullptr);
     define(&author, "upstream", "earliest", "'stream':['a','b']," TIMED COUNTED TUMBLING ",'into':'c'");
     define(&author, "downstream", "earliest",
            "'stream':'c','time':{'field':'ts'},'aggregates':{'n':'sum(n)'},'window':{'type':'tumbling','size':'20s'}");

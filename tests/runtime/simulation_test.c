@@ -62,7 +62,7 @@ static bool check_feed(Run *run, const char *query, FeedKind feed)
         g_hash_table_insert(run->read, name, g_strdup(now));
     else
         g_free(name);
-    return now != NULL;
+    return now != nullptr;
 }
 
 static bool check_feeds(Run *run, const char *query)
@@ -162,7 +162,7 @@ static bool play_round(Run *run, const Round *round)
 {
     Rig *rig = run->rig;
     /* A 429 for part of a round would change the order of its batches, so the queries catch up first. */
-    const Stream *trimmed = catalog_stream(&rig->runtime->catalog, "a", NULL);
+    const Stream *trimmed = catalog_stream(&rig->runtime->catalog, "a", nullptr);
     if (trimmed && trimmed->held_past_size && !settle(run))
         return false;
     Answer answer;
@@ -236,7 +236,7 @@ static Run run_new(const Script *script, uint32_t seed)
                rig_new(),
                g_rand_new_with_seed(seed),
                .read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-               .transcript = g_string_new(NULL)};
+               .transcript = g_string_new(nullptr)};
     run.rig->options.snapshot_input = 24 * KIB;
     run.rig->options.max_keys = 40;
     return run;
@@ -262,7 +262,7 @@ static void expect_same(const Run *run, const Run *reference)
 
 static uint32_t setting(const char *name, uint32_t fallback)
 {
-    return g_getenv(name) ? (uint32_t)g_ascii_strtoull(g_getenv(name), NULL, 10) : fallback;
+    return g_getenv(name) ? (uint32_t)g_ascii_strtoull(g_getenv(name), nullptr, 10) : fallback;
 }
 
 Test(simulation, feeds_equal_an_undisturbed_run)

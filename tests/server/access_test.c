@@ -11,7 +11,7 @@ static bool needs_token_on(const char *listen)
     Access access;
     Error error;
     cr_assert(address_parse(listen, &address, &error), "%s", error.detail);
-    cr_assert(access_init(&access, &(Options){0}, address_is_loopback(&address), &error));
+    cr_assert(access_init(&access, &(Options){}, address_is_loopback(&address), &error));
     bool needs_token = access.needs_token;
     access_free(&access);
     return needs_token;

@@ -57,7 +57,7 @@ Test(webhook_address, a_range_ends_at_its_prefix)
 
 Test(webhook_address, socket_addresses_are_judged_alike)
 {
-    AddressRules rules = {0};
+    AddressRules rules = {};
     Error error;
     struct sockaddr_in ipv4 = {.sin_family = AF_INET, .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
     struct sockaddr_in6 ipv6 = {.sin6_family = AF_INET6, .sin6_addr = IN6ADDR_LOOPBACK_INIT};
@@ -73,7 +73,7 @@ Test(webhook_address, malformed_ranges_are_refused)
 {
     const char *lists[] = {"10.0.0.0/33", "10.0.0/8", "example.com", "::/129", "10.0.0.0/", "10.0.0.0/-1"};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
-        AddressRules rules = {0};
+        AddressRules rules = {};
         Error error;
         cr_expect_not(address_rules_allow(&rules, lists[i], &error), "%s", lists[i]);
     }
@@ -108,17 +108,17 @@ Test(webhook_attempt, a_name_is_judged_by_the_address_that_is_dialled)
     WebhookSettings *settings = webhook_settings_read("q", bytes_of(request), &error);
     cr_assert_not_null(settings, "%s", error.detail);
 
-    WebhookOptions public_only = {0};
-    DeliveryOutcome outcome = {0};
+    WebhookOptions public_only = {};
+    DeliveryOutcome outcome = {};
     Message message = message_for_test(settings);
     Attempt *attempt = attempt_new(&public_only, settings, &message, (OutcomeHandler){keep_outcome, &outcome});
     CURLM *multi = curl_multi_init();
     attempt_start(attempt, multi);
     for (int running = 1; running; curl_multi_perform(multi, &running))
-        curl_multi_poll(multi, NULL, 0, 100, NULL);
+        curl_multi_poll(multi, nullptr, 0, 100, nullptr);
     attempts_conclude(multi);
     cr_expect_not_null(strstr(outcome.error, "is a loopback address"), "%s", outcome.error);
-    cr_expect_eq(accept(listener, NULL, NULL), -1);
+    cr_expect_eq(accept(listener, nullptr, nullptr), -1);
 
     attempt_free(attempt);
     curl_multi_cleanup(multi);

@@ -76,7 +76,7 @@ Test(crash, no_space_at_every_call)
 Test(crash, many_lives_on_a_disk_that_is_often_full)
 {
     const char *setting = g_getenv("STORE_SEEDS");
-    uint32_t seeds = setting ? (uint32_t)g_ascii_strtoull(setting, NULL, 10) : 25;
+    uint32_t seeds = setting ? (uint32_t)g_ascii_strtoull(setting, nullptr, 10) : 25;
     for (uint32_t seed = 1; seed <= seeds; seed++) {
         MemoryDisk *disk = memory_disk_new();
         Ledger ledger = ledger_new(seed);

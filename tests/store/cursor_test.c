@@ -6,14 +6,14 @@ TestSuite(cursor, .init = fixture_start_tiny, .fini = fixture_end);
 
 Test(cursor, goes_on_after_the_end_and_finds_new_topics)
 {
-    JournalCursor *cursor = journal_cursor_open(journal, NULL, 0, 0);
+    JournalCursor *cursor = journal_cursor_open(journal, nullptr, 0, 0);
     for (Topic topic = 1; topic < 4; topic++) {
         cr_assert_null(journal_cursor_next(cursor, &error));
         cr_assert_eq(error.kind, ERROR_NONE);
         Position position = add(topic, 0);
         const Record *record = journal_cursor_next(cursor, &error);
         cr_assert_eq(record->position, position);
-        cr_assert_arr_eq(record->body.data, (char[RECORD_PADDING]){0}, RECORD_PADDING);
+        cr_assert_arr_eq(record->body.data, (char[RECORD_PADDING]){}, RECORD_PADDING);
     }
     journal_cursor_close(cursor);
 }
@@ -41,7 +41,7 @@ enum {
 
 static atomic_bool finished;
 
-static void *keep_maintaining(void *unused G_GNUC_UNUSED)
+static void *keep_maintaining(void *unused [[maybe_unused]])
 {
     Error failure;
     while (!finished) {
@@ -50,10 +50,10 @@ static void *keep_maintaining(void *unused G_GNUC_UNUSED)
             g_error("%s", failure.detail);
         g_thread_yield();
     }
-    return NULL;
+    return nullptr;
 }
 
-static void *keep_reading(void *unused G_GNUC_UNUSED)
+static void *keep_reading(void *unused [[maybe_unused]])
 {
     Error failure;
     JournalCursor *cursor = journal_cursor_open(journal, (Topic[]){1, 2}, 2, 0);
@@ -67,13 +67,13 @@ static void *keep_reading(void *unused G_GNUC_UNUSED)
             g_assert_cmpuint(record->ordinal, ==, ordinal++);
     }
     journal_cursor_close(cursor);
-    return NULL;
+    return nullptr;
 }
 
 Test(cursor, misses_nothing_while_other_threads_commit_and_compact)
 {
-    GThread *maintainer = g_thread_new("maintain", keep_maintaining, NULL);
-    GThread *reader = g_thread_new("read", keep_reading, NULL);
+    GThread *maintainer = g_thread_new("maintain", keep_maintaining, nullptr);
+    GThread *reader = g_thread_new("read", keep_reading, nullptr);
     for (int i = 0; i < CONTENDED_RECORDS; i++) {
         add(2, 3000);
         add(1, 40);

@@ -22,7 +22,7 @@ static void expect_error(const char *words)
     cr_assert(strstr(error.detail, words), "\"%s\" lacks \"%s\"", error.detail, words);
 }
 
-static char *digest_of_folder(void)
+static char *digest_of_folder()
 {
     g_auto(GStrv) names = memory_disk_names(disk);
     GString *digest = g_string_new("");
@@ -104,7 +104,7 @@ Test(damage, any_file_that_is_missing_or_cut_short_stops_the_start)
         g_autofree char *copy = g_memdup2(content.data, content.length);
         memory_disk_put(disk, *name, (Bytes){copy, content.length / 2});
         expect_refusal(*name);
-        memory_disk_put(disk, *name, (Bytes){0});
+        memory_disk_put(disk, *name, (Bytes){});
         if (!g_str_equal(*name, "checkpoint")) /* which can be rebuilt while the log is whole */
             expect_refusal("backup");
         memory_disk_put(disk, *name, (Bytes){copy, content.length});
@@ -119,7 +119,7 @@ Test(damage, a_missing_checkpoint_stops_the_start_once_segments_were_removed)
         add(1, 4000);
     journal_drop(journal, 1);
     maintain_fully();
-    memory_disk_put(disk, "checkpoint", (Bytes){0});
+    memory_disk_put(disk, "checkpoint", (Bytes){});
     expect_refusal("lacks its checkpoint");
 }
 
@@ -127,7 +127,7 @@ Test(damage, a_snapshot_names_its_file)
 {
     cr_assert(journal_save_snapshot(journal, "q-1", bytes_of("state"), &error));
     flip("q-1.snapshot", 2);
-    Buffer content = {0};
+    Buffer content = {};
     cr_assert_not(journal_load_snapshot(journal, "q-1", &content, &error));
     expect_error("data/q-1.snapshot is damaged");
 }

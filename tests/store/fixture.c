@@ -5,40 +5,40 @@ Journal *journal;
 Error error;
 static bool tiny;
 
-void shut(void)
+void shut()
 {
     if (journal)
         journal_close(journal);
-    journal = NULL;
+    journal = nullptr;
 }
 
-bool try_reopen(void)
+bool try_reopen()
 {
     shut();
     Store *store =
         tiny ? memory_disk_open_tiny(disk, &error) : folder_store_open(memory_disk_interface(disk), "data", &error);
-    journal = store ? journal_open(store, &error) : NULL;
-    return journal != NULL;
+    journal = store ? journal_open(store, &error) : nullptr;
+    return journal != nullptr;
 }
 
-void reopen(void)
+void reopen()
 {
     cr_assert(try_reopen(), "%s", error.detail);
 }
 
-void fixture_start_full_size(void)
+void fixture_start_full_size()
 {
     disk = memory_disk_new();
     reopen();
 }
 
-void fixture_start_tiny(void)
+void fixture_start_tiny()
 {
     tiny = true;
     fixture_start_full_size();
 }
 
-void fixture_end(void)
+void fixture_end()
 {
     shut();
     memory_disk_free(disk);
@@ -76,7 +76,7 @@ size_t count_records(Topic topic, Position from)
     return count;
 }
 
-void maintain_fully(void)
+void maintain_fully()
 {
     cr_assert(journal_maintain(journal, true, &error), "%s", error.detail);
     for (int round = 0; journal_needs_maintenance(journal); round++)

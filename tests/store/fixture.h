@@ -10,17 +10,17 @@ extern MemoryDisk *disk;
 extern Journal *journal;
 extern Error error;
 
-void fixture_start_tiny(void);
-void fixture_start_full_size(void);
-void fixture_end(void);
+void fixture_start_tiny();
+void fixture_start_full_size();
+void fixture_end();
 /* Closes the journal if it is open. */
-void shut(void);
-bool try_reopen(void);
-void reopen(void);
+void shut();
+bool try_reopen();
+void reopen();
 
 /* Commits `records` records of one ordinal each, with bodies of `length` bytes. Returns the last position, or 0. */
 Position try_add(Topic topic, size_t length, size_t records, Millis wall, bool essential);
 Position add(Topic topic, size_t length);
 /* Reads the topic until its end or an error. */
 size_t count_records(Topic topic, Position from);
-void maintain_fully(void);
+void maintain_fully();

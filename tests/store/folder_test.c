@@ -8,17 +8,17 @@
 
 static char *parent, *path;
 
-static void make_parent(void)
+static void make_parent()
 {
-    parent = g_dir_make_tmp("tidemark-XXXXXX", NULL);
-    path = g_build_filename(parent, "data", NULL);
+    parent = g_dir_make_tmp("tidemark-XXXXXX", nullptr);
+    path = g_build_filename(parent, "data", nullptr);
 }
 
-static void remove_all(void)
+static void remove_all()
 {
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *file = g_build_filename(path, name, NULL);
+        g_autofree char *file = g_build_filename(path, name, nullptr);
         cr_assert_eq(g_remove(file), 0);
     }
     cr_assert(g_remove(path) == 0 && g_remove(parent) == 0);
@@ -30,15 +30,15 @@ TestSuite(folder, .init = make_parent, .fini = remove_all);
 
 static unsigned mode_of(const char *name)
 {
-    g_autofree char *file = g_build_filename(path, name, NULL);
+    g_autofree char *file = g_build_filename(path, name, nullptr);
     GStatBuf status;
     cr_assert_eq(g_stat(file, &status), 0);
     return status.st_mode & 0777;
 }
 
-static int count_descriptors(void)
+static int count_descriptors()
 {
-    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open("/proc/self/fd", 0, nullptr);
     int count = 0;
     while (g_dir_read_name(folder))
         count++;
@@ -62,7 +62,7 @@ Test(folder, keeps_everything_in_private_files_with_two_descriptors)
     }
     ledger_free(&ledger);
     cr_assert_eq(mode_of("."), 0700);
-    g_autoptr(GDir) folder = g_dir_open(path, 0, NULL);
+    g_autoptr(GDir) folder = g_dir_open(path, 0, nullptr);
     for (const char *name; (name = g_dir_read_name(folder));)
         cr_assert_eq(mode_of(name), 0600);
 }
@@ -82,7 +82,7 @@ Test(folder, is_locked_against_a_second_server)
 Test(folder, a_path_that_is_a_file_is_explained)
 {
     Error error;
-    cr_assert(g_file_set_contents(path, "", 0, NULL));
+    cr_assert(g_file_set_contents(path, "", 0, nullptr));
     cr_assert_null(folder_store_open(disk_real(), path, &error));
     cr_assert(strstr(error.detail, path) && strstr(error.detail, "Not a directory"));
 }

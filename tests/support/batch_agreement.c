@@ -4,12 +4,12 @@
 
 #include <glib.h>
 
-FieldSet *agreement_fields(void)
+FieldSet *agreement_fields()
 {
     const char *paths[] = {"a", "b", "b.a", "c.a", "c.b.a", "c[0]", "c[2].a", "d[1][0]", "``", "`é\"`"};
     FieldSet *fields = field_set_new();
     for (size_t i = 0; i < G_N_ELEMENTS(paths); i++)
-        field_set_add(fields, bytes_of(paths[i]), &(Error){0});
+        field_set_add(fields, bytes_of(paths[i]), &(Error){});
     return fields;
 }
 
@@ -44,7 +44,7 @@ static const char *compare_batches(const Batch *fast, const Batch *plain)
                 return "a value differs";
         }
     }
-    return NULL;
+    return nullptr;
 }
 
 const char *batch_disagreement(Bytes body, FieldSet *fields, const char *padding, bool *accepted)
@@ -53,11 +53,11 @@ const char *batch_disagreement(Bytes body, FieldSet *fields, const char *padding
     memcpy(padded, body.data, body.length);
     for (size_t i = 0; i < BATCH_PADDING; i++)
         padded[body.length + i] = padding[i % strlen(padding)];
-    Error fast_error = {0}, plain_error = {0};
+    Error fast_error = {}, plain_error = {};
     Batch *fast = batch_parse((Bytes){padded, body.length}, fields, &fast_error);
     Batch *plain = batch_parse_plainly((Bytes){padded, body.length}, fields, &plain_error);
-    const char *problem = NULL;
-    *accepted = fast != NULL;
+    const char *problem = nullptr;
+    *accepted = fast != nullptr;
     if (fast && plain)
         problem = compare_batches(fast, plain);
     else if (fast || plain)

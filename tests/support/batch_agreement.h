@@ -4,6 +4,6 @@
 #include "engine/event/batch.h"
 
 /* Fields with short names, nested and indexed ones among them. */
-FieldSet *agreement_fields(void);
-/* What is wrong with how `body` is read, or NULL. The padding is filled with `padding`, repeated. */
+FieldSet *agreement_fields();
+/* What is wrong with how `body` is read, or nullptr. The padding is filled with `padding`, repeated. */
 const char *batch_disagreement(Bytes body, FieldSet *fields, const char *padding, bool *accepted);

@@ -36,7 +36,7 @@ void ledger_close(Ledger *ledger)
 {
     if (ledger->journal)
         journal_close(ledger->journal);
-    ledger->journal = NULL;
+    ledger->journal = nullptr;
 }
 
 void ledger_free(Ledger *ledger)
@@ -208,7 +208,7 @@ static void check_snapshots(Ledger *ledger)
     g_auto(GStrv) names = journal_snapshot_names(ledger->journal, &error);
     guint present = 0;
     for (int i = 0; i < LEDGER_SNAPSHOTS; i++) {
-        Buffer content = {0};
+        Buffer content = {};
         bool found = journal_load_snapshot(ledger->journal, SNAPSHOT_NAMES[i], &content, &error);
         if (!found && error.kind != ERROR_NOT_FOUND)
             g_error("%s", error.detail);
@@ -228,7 +228,7 @@ void ledger_check(Ledger *ledger)
     Position firsts[LEDGER_TOPICS];
     for (Topic topic = 0; topic < LEDGER_TOPICS; topic++)
         firsts[topic] = check_topic(ledger, topic);
-    check_merge(ledger, firsts, NULL, 0, 0);
+    check_merge(ledger, firsts, nullptr, 0, 0);
     Topic some[] = {pick(ledger, LEDGER_TOPICS), pick(ledger, LEDGER_TOPICS), 77};
     check_merge(ledger, firsts, some, G_N_ELEMENTS(some), pick(ledger, (uint32_t)journal_end(ledger->journal)));
     check_snapshots(ledger);
@@ -239,7 +239,7 @@ void ledger_check(Ledger *ledger)
 
 bool ledger_open(Ledger *ledger, Store *store)
 {
-    ledger->journal = store ? journal_open(store, &ledger->error) : NULL;
+    ledger->journal = store ? journal_open(store, &ledger->error) : nullptr;
     if (!ledger->journal)
         return false;
     if (ledger->in_doubt->len && journal_last_stamp(ledger->journal).wall == ledger->now)

@@ -25,7 +25,7 @@ typedef struct {
 
 Ledger ledger_new(uint32_t seed);
 void ledger_free(Ledger *ledger);
-/* Opens the journal and settles the commit in doubt. False if `store` is NULL or opening fails. */
+/* Opens the journal and settles the commit in doubt. False if `store` is nullptr or opening fails. */
 bool ledger_open(Ledger *ledger, Store *store);
 void ledger_close(Ledger *ledger);
 /* A commit, trim, drop, snapshot or maintenance. False after any error but ERROR_FULL. */

@@ -29,7 +29,7 @@ typedef struct {
 } FolderChange;
 
 typedef struct {
-    File *file; /* NULL when the handle is free */
+    File *file; /* nullptr when the handle is free */
     DiskMode mode;
 } Handle;
 
@@ -64,7 +64,7 @@ static void release_file(void *file)
         g_atomic_rc_box_release_full(file, clear_file);
 }
 
-static File *new_file(void)
+static File *new_file()
 {
     File *file = g_atomic_rc_box_new0(File);
     file->changes = g_array_new(false, false, sizeof(FileChange));
@@ -89,7 +89,7 @@ static void overwrite(Buffer *content, uint64_t offset, const char *data, size_t
 static void apply_file_change(Buffer *content, const FileChange *change)
 {
     if (change->data)
-        overwrite(content, change->offset, g_bytes_get_data(change->data, NULL), g_bytes_get_size(change->data));
+        overwrite(content, change->offset, g_bytes_get_data(change->data, nullptr), g_bytes_get_size(change->data));
     else
         resize(content, change->offset);
 }
@@ -118,7 +118,7 @@ static void apply_folder_change(GHashTable *folder, const FolderChange *change)
 
 static void change_folder(MemoryDisk *disk, const char *removed, const char *added, File *file)
 {
-    FolderChange change = {g_strdup(removed), g_strdup(added), file ? g_atomic_rc_box_acquire(file) : NULL};
+    FolderChange change = {g_strdup(removed), g_strdup(added), file ? g_atomic_rc_box_acquire(file) : nullptr};
     apply_folder_change(disk->seen, &change);
     g_array_append_val(disk->changes, change);
 }
@@ -128,7 +128,7 @@ static uint64_t used_bytes(MemoryDisk *disk)
     uint64_t used = 0;
     GHashTableIter files;
     g_hash_table_iter_init(&files, disk->seen);
-    for (File *file; g_hash_table_iter_next(&files, NULL, (void **)&file);)
+    for (File *file; g_hash_table_iter_next(&files, nullptr, (void **)&file);)
         used += file->seen.length;
     return used;
 }
@@ -171,7 +171,7 @@ static File *file_for_transfer(MemoryDisk *disk, int number, uint64_t offset, co
     return handle->file;
 }
 
-static int memory_open_folder(Disk *interface, const char *path G_GNUC_UNUSED)
+static int memory_open_folder(Disk *interface, const char *path [[maybe_unused]])
 {
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
@@ -188,7 +188,7 @@ static void add_names(GHashTable *folder, GPtrArray *names)
         g_ptr_array_add(names, g_strdup(name->data));
 }
 
-static int memory_list(Disk *interface, int folder G_GNUC_UNUSED, GPtrArray *names)
+static int memory_list(Disk *interface, int folder [[maybe_unused]], GPtrArray *names)
 {
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
@@ -197,7 +197,7 @@ static int memory_list(Disk *interface, int folder G_GNUC_UNUSED, GPtrArray *nam
     return (int)leave(disk, failure);
 }
 
-static int memory_open(Disk *interface, int folder G_GNUC_UNUSED, const char *name, DiskMode mode)
+static int memory_open(Disk *interface, int folder [[maybe_unused]], const char *name, DiskMode mode)
 {
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
@@ -207,7 +207,7 @@ static int memory_open(Disk *interface, int folder G_GNUC_UNUSED, const char *na
     if (file)
         g_atomic_rc_box_acquire(file);
     else
-        change_folder(disk, NULL, name, file = new_file());
+        change_folder(disk, nullptr, name, file = new_file());
     int number = 1;
     while (number <= (int)disk->handles->len && handle_of(disk, number)->file)
         number++;
@@ -216,7 +216,7 @@ static int memory_open(Disk *interface, int folder G_GNUC_UNUSED, const char *na
     return (int)leave(disk, number);
 }
 
-static int64_t memory_size(Disk *interface, int folder G_GNUC_UNUSED, const char *name)
+static int64_t memory_size(Disk *interface, int folder [[maybe_unused]], const char *name)
 {
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
@@ -226,7 +226,7 @@ static int64_t memory_size(Disk *interface, int folder G_GNUC_UNUSED, const char
     return leave(disk, (int64_t)file->seen.length);
 }
 
-static int memory_rename(Disk *interface, int folder G_GNUC_UNUSED, const char *from, const char *to)
+static int memory_rename(Disk *interface, int folder [[maybe_unused]], const char *from, const char *to)
 {
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
@@ -239,10 +239,10 @@ static int memory_rename(Disk *interface, int folder G_GNUC_UNUSED, const char *
 
 static int memory_remove(Disk *interface, int folder, const char *name)
 {
-    return memory_rename(interface, folder, name, NULL);
+    return memory_rename(interface, folder, name, nullptr);
 }
 
-static int memory_sync_folder(Disk *interface, int folder G_GNUC_UNUSED)
+static int memory_sync_folder(Disk *interface, int folder [[maybe_unused]])
 {
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
@@ -287,7 +287,7 @@ static int memory_allocate(Disk *interface, int number, uint64_t length)
     File *file = handle_of(disk, number)->file;
     if (failure || length <= file->seen.length)
         return (int)leave(disk, failure);
-    change_file(file, (FileChange){length_that_fits(disk, file, length), NULL});
+    change_file(file, (FileChange){length_that_fits(disk, file, length), nullptr});
     return (int)leave(disk, file->seen.length < length ? -ENOSPC : 0);
 }
 
@@ -296,7 +296,7 @@ static int memory_truncate(Disk *interface, int number, uint64_t length)
     MemoryDisk *disk = (MemoryDisk *)interface;
     int failure = enter(disk);
     if (!failure)
-        change_file(handle_of(disk, number)->file, (FileChange){length, NULL});
+        change_file(handle_of(disk, number)->file, (FileChange){length, nullptr});
     return (int)leave(disk, failure);
 }
 
@@ -331,7 +331,7 @@ static void memory_close(Disk *interface, int number)
     leave(disk, 0);
 }
 
-MemoryDisk *memory_disk_new(void)
+MemoryDisk *memory_disk_new()
 {
     MemoryDisk *disk = g_new(MemoryDisk, 1);
     *disk = (MemoryDisk){
@@ -345,7 +345,7 @@ MemoryDisk *memory_disk_new(void)
         .capacity = UINT64_MAX,
         .dead_from = UINT64_MAX,
     };
-    pthread_mutex_init(&disk->lock, NULL);
+    pthread_mutex_init(&disk->lock, nullptr);
     g_array_set_clear_func(disk->changes, clear_folder_change);
     return disk;
 }
@@ -354,7 +354,7 @@ static void require_closed(MemoryDisk *disk)
 {
     bool open = disk->locked;
     for (guint i = 0; i < disk->handles->len; i++)
-        open |= g_array_index(disk->handles, Handle, i).file != NULL;
+        open |= g_array_index(disk->handles, Handle, i).file != nullptr;
     if (open)
         g_error("the memory disk is still in use");
 }
@@ -499,7 +499,7 @@ void memory_disk_lose_power(MemoryDisk *disk, uint32_t seed)
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     add_names(disk->durable, names);
     for (guint i = 0; i < names->len; i++) {
-        FolderChange found = {NULL, names->pdata[i], g_hash_table_lookup(disk->durable, names->pdata[i])};
+        FolderChange found = {nullptr, names->pdata[i], g_hash_table_lookup(disk->durable, names->pdata[i])};
         lose_file_changes(found.file, random);
         apply_folder_change(disk->seen, &found);
     }
@@ -511,7 +511,7 @@ char **memory_disk_names(MemoryDisk *disk)
     pthread_mutex_lock(&disk->lock);
     add_names(disk->seen, names);
     leave(disk, 0);
-    g_ptr_array_add(names, NULL);
+    g_ptr_array_add(names, nullptr);
     return (char **)g_ptr_array_free(names, false);
 }
 
@@ -519,14 +519,14 @@ Bytes memory_disk_content(MemoryDisk *disk, const char *name)
 {
     pthread_mutex_lock(&disk->lock);
     File *file = g_hash_table_lookup(disk->seen, name);
-    Bytes content = file ? (Bytes){buffer_text(&file->seen), file->seen.length} : (Bytes){0};
+    Bytes content = file ? (Bytes){buffer_text(&file->seen), file->seen.length} : (Bytes){};
     leave(disk, 0);
     return content;
 }
 
 void memory_disk_put(MemoryDisk *disk, const char *name, Bytes content)
 {
-    FolderChange change = {g_strdup(name), content.data ? g_strdup(name) : NULL, new_file()};
+    FolderChange change = {g_strdup(name), content.data ? g_strdup(name) : nullptr, new_file()};
     buffer_append(&change.file->seen, content.data, content.length);
     buffer_append(&change.file->durable, content.data, content.length);
     pthread_mutex_lock(&disk->lock);

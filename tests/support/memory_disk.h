@@ -11,7 +11,7 @@
 
 typedef struct MemoryDisk MemoryDisk;
 
-MemoryDisk *memory_disk_new(void);
+MemoryDisk *memory_disk_new();
 void memory_disk_free(MemoryDisk *disk);
 /* For folder_store_open, with any path. */
 Disk *memory_disk_interface(MemoryDisk *disk);
@@ -43,7 +43,7 @@ uint64_t memory_disk_bytes_read(MemoryDisk *disk);
 
 /* The names of the files in order, for g_strfreev. */
 char **memory_disk_names(MemoryDisk *disk);
-/* A file's content until its next change; `data` is NULL if there is no such file. */
+/* A file's content until its next change; `data` is nullptr if there is no such file. */
 Bytes memory_disk_content(MemoryDisk *disk, const char *name);
-/* Durably replaces or creates a file, or with NULL `data` removes it. */
+/* Durably replaces or creates a file, or with nullptr `data` removes it. */
 void memory_disk_put(MemoryDisk *disk, const char *name, Bytes content);

@@ -13,10 +13,9 @@ static void take_block(void *context, FeedKind feed, Buffer *block, uint32_t cou
     driver->next[feed] += count;
 }
 
-static void take_into(void *context, Buffer *events, uint64_t next_number, Millis watermark)
+static void take_into(void *context, Buffer *events, [[maybe_unused]] uint64_t next_number, Millis watermark)
 {
     QueryDriver *driver = context;
-    (void)next_number;
     buffer_append(&driver->into, events->data, events->length);
     driver->into_watermark = MAX(driver->into_watermark, watermark);
 }
@@ -28,7 +27,7 @@ QueryDriver *driver_new(const char *definition, Error *error)
     if (!plan && !error)
         g_error("%s is refused at %s: %s", definition, refusal.pointer, refusal.detail);
     if (!plan)
-        return NULL;
+        return nullptr;
     QueryDriver *driver = g_new(QueryDriver, 1);
     *driver = (QueryDriver){.plan = plan, .now = DRIVER_START, .next = {1, 1}, .into_watermark = TIME_NONE};
     driver->output = (QueryOutput){.block = take_block, .into = take_into, .context = driver};
@@ -53,7 +52,7 @@ void driver_apply(QueryDriver *driver, Input input, const char *events)
 {
     size_t length = events ? strlen(events) : 0;
     g_autofree char *padded = g_malloc0(length + BATCH_PADDING);
-    Batch *batch = NULL;
+    Batch *batch = nullptr;
     if (events) {
         Error error;
         memcpy(padded, events, length + 1);
@@ -77,12 +76,12 @@ void driver_wait(QueryDriver *driver, Millis duration)
 {
     driver->now.wall += duration;
     driver->now.service += duration;
-    driver_apply(driver, (Input){.kind = INPUT_TICK}, NULL);
+    driver_apply(driver, (Input){.kind = INPUT_TICK}, nullptr);
 }
 
 void driver_reload(QueryDriver *driver)
 {
-    Buffer saved = {0};
+    Buffer saved = {};
     query_save(driver->query, &saved);
     query_free(driver->query);
     driver->query = query_load(driver->plan, buffer_bytes(&saved));
@@ -95,7 +94,7 @@ static const char *take(QueryDriver *driver, Buffer *pending)
 {
     buffer_free(&driver->text);
     driver->text = *pending;
-    *pending = (Buffer){0};
+    *pending = (Buffer){};
     return buffer_text(&driver->text);
 }
 
@@ -111,7 +110,7 @@ const char *driver_take_into(QueryDriver *driver)
 
 const char *driver_windows(QueryDriver *driver)
 {
-    Buffer windows = {0};
+    Buffer windows = {};
     query_write_windows(driver->query, SIZE_MAX, &windows);
     return take(driver, &windows);
 }

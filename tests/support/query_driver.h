@@ -21,12 +21,13 @@ typedef struct {
 /* The clocks at which a driver starts: 2026-01-01T00:00:00Z, after an hour of service. */
 #define DRIVER_START ((Stamp){1767225600000, HOUR})
 
-/* The name defaults to "q" and the stream to "s". The query starts with a tick at DRIVER_START. NULL if the
- * definition is refused; with a NULL `error` that aborts. */
+/* The name defaults to "q" and the stream to "s". The query starts with a tick at DRIVER_START. nullptr if the
+ * definition is refused; with a nullptr `error` that aborts. */
 QueryDriver *driver_new(const char *definition, Error *error);
 void driver_free(QueryDriver *driver);
 
-/* Applies any input, stamped with `now`. Its source defaults to "default"; `events` is the body of a batch, or NULL. */
+/* Applies any input, stamped with `now`. Its source defaults to "default"; `events` is the body of a batch, or nullptr.
+ */
 void driver_apply(QueryDriver *driver, Input input, const char *events);
 /* A batch from the default source of the first stream. */
 void driver_send(QueryDriver *driver, const char *events);

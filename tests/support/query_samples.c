@@ -36,7 +36,7 @@ static const char *const DEFINITIONS[] = {
     "'window': {'type': 'count', 'size': 3, 'slide': 2}, " DEDUPE TOTALS,
 };
 
-size_t sample_query_count(void)
+size_t sample_query_count()
 {
     return G_N_ELEMENTS(DEFINITIONS);
 }
@@ -44,7 +44,7 @@ size_t sample_query_count(void)
 QueryDriver *sample_query(size_t number)
 {
     g_autofree char *definition = g_strdup_printf("{%s}", DEFINITIONS[number]);
-    return driver_new(g_strdelimit(definition, "'", '"'), NULL);
+    return driver_new(g_strdelimit(definition, "'", '"'), nullptr);
 }
 
 static bool one_in(GRand *random, int odds)
@@ -84,5 +84,5 @@ SampleInput sample_input(GRand *random, const Plan *plan, Millis *time)
 
 void sample_apply(QueryDriver *driver, const SampleInput *sample)
 {
-    driver_apply(driver, sample->input, sample->input.kind == INPUT_BATCH ? sample->events : NULL);
+    driver_apply(driver, sample->input, sample->input.kind == INPUT_BATCH ? sample->events : nullptr);
 }

@@ -5,7 +5,7 @@
 
 #include <glib.h>
 
-size_t sample_query_count(void);
+size_t sample_query_count();
 QueryDriver *sample_query(size_t number);
 
 typedef struct {

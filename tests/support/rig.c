@@ -10,7 +10,7 @@ static Stamp read_clock(void *rig)
     return ((Rig *)rig)->now;
 }
 
-Rig *rig_new(void)
+Rig *rig_new()
 {
     Rig *rig = g_new0(Rig, 1);
     rig->disk = memory_disk_new();
@@ -32,8 +32,8 @@ void rig_free(Rig *rig)
 bool rig_open(Rig *rig)
 {
     Store *store = memory_disk_open_tiny(rig->disk, &rig->error);
-    rig->runtime = store ? runtime_open(store, &rig->options, &rig->error) : NULL;
-    return rig->runtime != NULL;
+    rig->runtime = store ? runtime_open(store, &rig->options, &rig->error) : nullptr;
+    return rig->runtime != nullptr;
 }
 
 void rig_close(Rig *rig)
@@ -71,7 +71,7 @@ static void take_answer(void *context, const Receipt *receipt, const Error *erro
         return;
     }
     answer->receipt = *receipt;
-    answer->receipt.queries = NULL;
+    answer->receipt.queries = nullptr;
     if (receipt->query_count && receipt->queries[0].state == QUERY_RUNNING)
         answer->first_query = receipt->queries[0];
     else if (receipt->query_count)
@@ -100,7 +100,7 @@ bool rig_await(Rig *rig, const Answer *answer)
 
 static Buffer with_double_quotes(const char *text)
 {
-    Buffer json = {0};
+    Buffer json = {};
     for (; *text; text++)
         buffer_append_byte(&json, *text == '\'' ? '"' : *text);
     return json;
@@ -141,9 +141,8 @@ Answer rig_signal(Rig *rig, const char *query, InputKind signal)
     return answer;
 }
 
-static bool write_span(void *out, const FeedSpan *span, const FeedOrigin *origin)
+static bool write_span(void *out, const FeedSpan *span, [[maybe_unused]] const FeedOrigin *origin)
 {
-    (void)origin;
     return feed_span_write_json(span, '\n', out);
 }
 
@@ -152,7 +151,7 @@ const char *rig_feed(Rig *rig, const char *query, FeedKind feed, uint64_t after)
     rig->text.length = 0;
     FeedRead read = {query, feed, after, UINT64_MAX, write_span, &rig->text};
     FeedPage page;
-    return runtime_read_feed(rig->runtime, &read, &page, &rig->error) ? buffer_text(&rig->text) : NULL;
+    return runtime_read_feed(rig->runtime, &read, &page, &rig->error) ? buffer_text(&rig->text) : nullptr;
 }
 
 QueryView rig_query(Rig *rig, const char *name)

@@ -7,7 +7,7 @@
 typedef struct {
     MemoryDisk *disk;
     RuntimeOptions options;
-    Runtime *runtime; /* NULL while it is closed */
+    Runtime *runtime; /* nullptr while it is closed */
     Stamp now;
     Error error; /* of the last call that failed */
     Buffer text;
@@ -25,7 +25,7 @@ typedef struct {
 #define RIG_START ((Stamp){1767225600000, HOUR})
 
 /* Closed. */
-Rig *rig_new(void);
+Rig *rig_new();
 void rig_free(Rig *rig);
 bool rig_open(Rig *rig);
 void rig_close(Rig *rig);
@@ -46,7 +46,7 @@ void rig_submit(Rig *rig, BatchOptions options, const char *events, Answer *answ
 /* From the default source, waiting for the queries. */
 Answer rig_post(Rig *rig, const char *stream, const char *events);
 Answer rig_signal(Rig *rig, const char *query, InputKind signal);
-/* NDJSON that lasts until the next call, or NULL with an error. */
+/* NDJSON that lasts until the next call, or nullptr with an error. */
 const char *rig_feed(Rig *rig, const char *query, FeedKind feed, uint64_t after);
 /* These abort if there is no such thing. */
 QueryView rig_query(Rig *rig, const char *name);

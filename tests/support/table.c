@@ -5,9 +5,8 @@
 
 #include <glib.h>
 
-static int find_column(void *context, Bytes path, Error *error)
+static int find_column([[maybe_unused]] void *context, Bytes path, Error *error)
 {
-    (void)context;
     char letter = path.data[path.data[0] == '`'];
     if (g_ascii_islower(letter))
         return letter - 'a';
@@ -24,7 +23,7 @@ Value value_from_json(const char *json, Arena *arena)
 
 const char *value_to_json(Value value, Arena *arena)
 {
-    Buffer json = {0};
+    Buffer json = {};
     json_write_value(&json, value);
     const char *text = arena_copy(arena, buffer_bytes(&json));
     buffer_free(&json);

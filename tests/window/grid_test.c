@@ -16,11 +16,11 @@ typedef struct {
 static Found windows_at(WindowShape shape, const char *zone_name, Millis time)
 {
     Error error;
-    Zone *zone = zone_name ? zone_open(zone_name, &error) : NULL;
+    Zone *zone = zone_name ? zone_open(zone_name, &error) : nullptr;
     Grid grid = grid_of(&shape, zone);
     cr_assert(grid_check(&grid, &error), "%s", error.detail);
     Slice slice = grid_slice_at(&grid, time);
-    Found found = {0};
+    Found found = {};
     for (int64_t number = slice.first; number <= slice.last; number++) {
         if (!grid_has_window(&grid, number))
             continue;
@@ -54,8 +54,8 @@ Test(calendar, days_follow_the_clocks)
 Test(calendar, weeks_months_and_years)
 {
     assert_tumbles((Period){.weeks = 1}, "UTC", utc(2024, 3, 10, 4), utc(2024, 3, 4, 0), utc(2024, 3, 11, 0));
-    assert_tumbles((Period){.months = 1}, NULL, utc(2024, 2, 29, 23), utc(2024, 2, 1, 0), utc(2024, 3, 1, 0));
-    assert_tumbles((Period){.months = 3}, NULL, utc(1969, 11, 5, 0), utc(1969, 10, 1, 0), utc(1970, 1, 1, 0));
+    assert_tumbles((Period){.months = 1}, nullptr, utc(2024, 2, 29, 23), utc(2024, 2, 1, 0), utc(2024, 3, 1, 0));
+    assert_tumbles((Period){.months = 3}, nullptr, utc(1969, 11, 5, 0), utc(1969, 10, 1, 0), utc(1970, 1, 1, 0));
     assert_tumbles((Period){.months = 12}, "Asia/Tokyo", utc(2023, 12, 31, 15), utc(2023, 12, 31, 15),
                    utc(2024, 12, 31, 15));
 }
@@ -66,7 +66,7 @@ Test(calendar, a_period_has_as_many_steps_as_fit)
     cr_assert_eq(windows_at(hourly, "America/New_York", utc(2024, 3, 10, 5)).count, 23);
     cr_assert_eq(windows_at(hourly, "America/New_York", utc(2024, 11, 3, 4)).count, 25);
     WindowShape daily = {.type = WINDOW_CUMULATING, .size.months = 1, .slide.days = 1};
-    Found february = windows_at(daily, NULL, utc(2024, 2, 1, 0));
+    Found february = windows_at(daily, nullptr, utc(2024, 2, 1, 0));
     cr_assert(february.count == 29 && february.first.end == utc(2024, 2, 2, 0) &&
               february.last.end == utc(2024, 3, 1, 0));
 }
@@ -103,7 +103,7 @@ Test(calendar, a_slice_names_exactly_the_windows_that_hold_it)
     };
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     for (size_t z = 0; z < G_N_ELEMENTS(ZONES); z++) {
-        Zone *zone = zone_open(ZONES[z], &(Error){0});
+        Zone *zone = zone_open(ZONES[z], &(Error){});
         for (size_t s = 0; s < G_N_ELEMENTS(SHAPES); s++) {
             Grid grid = grid_of(&SHAPES[s], zone);
             bool right = slice_is_right(&grid, TIME_MIN) && slice_is_right(&grid, TIME_MAX);

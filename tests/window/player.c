@@ -33,7 +33,7 @@ static void log_value(GString *log, Value value)
 static void on_fired(void *context, const Firing *firings, void *const *states, size_t count)
 {
     Player *player = context;
-    Arena scratch = {0};
+    Arena scratch = {};
     const Value *const *columns = aggregates_finish(player->aggregates, states, count, &scratch);
     for (size_t i = 0; i < count; i++) {
         log_key(player->log, firings[i].key);
@@ -66,13 +66,13 @@ static void on_closed(void *context, const Key *key, Interval window)
     g_string_append_c(log, '\n');
 }
 
-static bool count_is_multiple_of_3(void *context, const Key *key G_GNUC_UNUSED, void *state)
+static bool count_is_multiple_of_3(void *context, const Key *key [[maybe_unused]], void *state)
 {
     Player *player = context;
     return aggregates_finish(player->aggregates, &state, 1, &player->scratch)[0][0].integer % 3 == 0;
 }
 
-static int only_column(void *context G_GNUC_UNUSED, Bytes path G_GNUC_UNUSED, Error *error G_GNUC_UNUSED)
+static int only_column(void *context [[maybe_unused]], Bytes path [[maybe_unused]], Error *error [[maybe_unused]])
 {
     return 0;
 }
@@ -80,7 +80,7 @@ static int only_column(void *context G_GNUC_UNUSED, Bytes path G_GNUC_UNUSED, Er
 Player *player_new(WindowRules rules, bool unbounded)
 {
     Player *player = g_new0(Player, 1);
-    Error error = {0};
+    Error error = {};
     player->aggregates = aggregates_new();
     player->output_count = G_N_ELEMENTS(OUTPUTS) - !unbounded;
     for (size_t i = 0; i < player->output_count; i++)
@@ -129,10 +129,10 @@ const char *player_add(Player *player, const PlayedEvent *events, size_t count)
         gaps[row] = events[row].gap;
         rows[row] = row;
     }
-    Rows columns = {count, (const Value *[]){values}, times, scratch, &(NotNumbers){0}};
+    Rows columns = {count, (const Value *[]){values}, times, scratch, &(NotNumbers){}};
     WindowEvents batch = {.keys = keys_from_columns((const Value *[]){keys}, 1, count, scratch),
                           .times = times,
-                          .gaps = events[0].gap ? gaps : NULL,
+                          .gaps = events[0].gap ? gaps : nullptr,
                           .input = aggregates_prepare(player->aggregates, &columns, player->arrivals)};
     player->arrivals += count;
     player->batch = events;
@@ -166,7 +166,7 @@ const char *player_list(Player *player, size_t limit)
 
 void player_reload(Player *player)
 {
-    Buffer saved = {0};
+    Buffer saved = {};
     windows_save(player->windows, &saved);
     windows_free(player->windows);
     Reader reader = reader_of(buffer_bytes(&saved));

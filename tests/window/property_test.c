@@ -204,7 +204,7 @@ static void list_some(Run *run, Player *player)
     size_t limit = (size_t)pick(run, 0, 30), listed = 0;
     for (const char *line = player_list(player, limit); *line; line = strchr(line, '\n') + 1, listed++) {
         const char *window = memchr(line, '[', strcspn(line, "\n"));
-        if (window && g_ascii_strtoll(window + 1, NULL, 10) < windows_earliest_time(player->windows))
+        if (window && g_ascii_strtoll(window + 1, nullptr, 10) < windows_earliest_time(player->windows))
             cr_assert_fail("seed %u: a window starts before the earliest time", run->seed);
     }
     if (listed != MIN(limit, windows_open_count(player->windows)))
@@ -274,7 +274,7 @@ Test(property, keys_do_not_affect_each_others_sessions)
         WindowRules rules = random_rules(&run, WINDOW_SESSION);
         run.crowded = true;
         g_autoptr(Player) together = player_new(rules, false);
-        g_autoptr(GHashTable) apart = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)player_free);
+        g_autoptr(GHashTable) apart = g_hash_table_new_full(nullptr, nullptr, nullptr, (GDestroyNotify)player_free);
         for (int step = 0; step < STEPS / 2; step++) {
             PlayedEvent events[LARGEST_BATCH];
             size_t count = random_batch(&run, events);
@@ -318,7 +318,7 @@ Test(property, damaged_bytes_are_refused_or_harmless)
         start_any_kind(&run);
         for (int step = 0; step < STEPS / 2; step++)
             play_step(&run);
-        Buffer saved = {0};
+        Buffer saved = {};
         windows_save(run.players[0]->windows, &saved);
         cr_assert_not(try_bytes(&run, (Bytes){saved.data, (size_t)pick(&run, 0, (int)saved.length - 1)}));
         for (int attempt = 0; attempt < 20; attempt++) {

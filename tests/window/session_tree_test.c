@@ -19,7 +19,7 @@ Test(session_tree, agrees_with_an_array_and_stays_shallow)
 {
     static SessionNode nodes[NODES];
     static bool absent[NODES];
-    SessionNode *root = NULL;
+    SessionNode *root = nullptr;
     for (int i = 0; i < NODES; i++) {
         nodes[i].session.window.end = i;
         session_tree_insert(&root, &nodes[i]);
@@ -37,7 +37,7 @@ Test(session_tree, agrees_with_an_array_and_stays_shallow)
         absent[changed] = !absent[changed];
         while (next < NODES && absent[next])
             next++;
-        cr_assert_eq(session_tree_after(root, time), next < NODES ? &nodes[next].session : NULL);
+        cr_assert_eq(session_tree_after(root, time), next < NODES ? &nodes[next].session : nullptr);
     }
     cr_assert_eq(session_tree_count(root), count);
 }

@@ -12,7 +12,7 @@ Calls calls_open(natsConnection *connection)
 {
     Calls calls = {.connection = connection};
     if (natsInbox_Create(&calls.inbox) == NATS_OK) {
-        g_autofree char *subject = g_strconcat(calls.inbox, ".*", NULL);
+        g_autofree char *subject = g_strconcat(calls.inbox, ".*", nullptr);
         (void)natsConnection_SubscribeSync(&calls.replies, connection, subject);
     }
     return calls;
@@ -26,7 +26,7 @@ void calls_close(Calls *calls)
         (void)natsConnection_FlushTimeout(calls->connection, ANSWER_MILLIS);
     natsSubscription_Destroy(calls->replies);
     natsInbox_Destroy(calls->inbox);
-    *calls = (Calls){0};
+    *calls = (Calls){};
 }
 
 void calls_send(Calls *calls, uint64_t number, const char *subject, const Header *headers, Bytes body)
@@ -34,7 +34,7 @@ void calls_send(Calls *calls, uint64_t number, const char *subject, const Header
     if (!calls->replies)
         return;
     g_autofree char *reply = g_strdup_printf("%s.%" PRIu64, calls->inbox, number);
-    g_autoptr(natsMsg) message = NULL;
+    g_autoptr(natsMsg) message = nullptr;
     natsStatus status = natsMsg_Create(&message, subject, reply, body.data, (int)body.length);
     for (; !status && headers && headers->name; headers++)
         status = natsMsgHeader_Set(message, headers->name, headers->value);
@@ -44,10 +44,10 @@ void calls_send(Calls *calls, uint64_t number, const char *subject, const Header
 
 natsMsg *calls_next(Calls *calls, uint64_t *number)
 {
-    natsMsg *answer = NULL;
+    natsMsg *answer = nullptr;
     if (!calls->replies || natsSubscription_NextMsg(&answer, calls->replies, ANSWER_MILLIS) != NATS_OK)
-        return NULL;
-    *number = g_ascii_strtoull(strrchr(natsMsg_GetSubject(answer), '.') + 1, NULL, 10);
+        return nullptr;
+    *number = g_ascii_strtoull(strrchr(natsMsg_GetSubject(answer), '.') + 1, nullptr, 10);
     return answer;
 }
 
@@ -69,7 +69,7 @@ const char *broker_last_words(natsStatus status)
 {
     natsStatus last = NATS_OK;
     const char *words = nats_GetLastError(&last);
-    const char *after_place = words && last == status ? strstr(words, "): ") : NULL;
+    const char *after_place = words && last == status ? strstr(words, "): ") : nullptr;
     return after_place && !strchr(words, '@') ? after_place + strlen("): ") : natsStatus_GetText(status);
 }
 

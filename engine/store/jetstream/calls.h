@@ -10,7 +10,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(natsMsg, natsMsg_Destroy)
 typedef struct {
     natsConnection *connection;
     natsInbox *inbox;
-    natsSubscription *replies; /* NULL if the connection is closed, and then nothing is ever answered */
+    natsSubscription *replies; /* nullptr if the connection is closed, and then nothing is ever answered */
 } Calls;
 
 typedef struct {
@@ -19,9 +19,9 @@ typedef struct {
 
 Calls calls_open(natsConnection *connection);
 void calls_close(Calls *calls);
-/* One that cannot be sent is one more that gets no answer. `headers` is NULL or ends with a NULL name. */
+/* One that cannot be sent is one more that gets no answer. `headers` is nullptr or ends with a nullptr name. */
 void calls_send(Calls *calls, uint64_t number, const char *subject, const Header *headers, Bytes body);
-/* The next answer, or NULL if none comes for a while. */
+/* The next answer, or nullptr if none comes for a while. */
 natsMsg *calls_next(Calls *calls, uint64_t *number);
 
 /* What JetStream answered to a publish or a request. */

@@ -34,17 +34,17 @@ static natsStatus set_security(natsOptions *settings, const BrokerOptions *optio
     if (!status && (options->certificate || options->key))
         status = natsOptions_LoadCertificatesChain(settings, options->certificate, options->key);
     if (!status && options->credentials)
-        status = natsOptions_SetUserCredentialsFromFiles(settings, options->credentials, NULL);
+        status = natsOptions_SetUserCredentialsFromFiles(settings, options->credentials, nullptr);
     return status;
 }
 
 static bool has_user_seed(char *text)
 {
-    char *rest = NULL;
-    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+    char *rest = nullptr;
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(nullptr, "\n", &rest)) {
         if (!g_str_has_prefix(g_strchug(line), "SU"))
             continue;
-        unsigned char *signature = NULL;
+        unsigned char *signature = nullptr;
         int length = 0;
         natsStatus status = nats_Open(-1); /* signing needs the library's tables, and does not set them up */
         status = status ? status : nats_Sign(line, "trial", &signature, &length);
@@ -59,8 +59,8 @@ static bool check_credentials(const char *path, Error *error)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return error_set(error, ERROR_INVALID, "the NATS credentials file %s does not exist", path);
-    g_autofree char *text = NULL;
-    g_autoptr(GError) failure = NULL;
+    g_autofree char *text = nullptr;
+    g_autoptr(GError) failure = nullptr;
     gsize length = 0;
     if (!g_file_get_contents(path, &text, &length, &failure))
         return error_set(error, ERROR_INVALID, "the NATS credentials cannot be read: %s", failure->message);
@@ -107,9 +107,9 @@ natsConnection *broker_connect(const BrokerOptions *options, Error *error)
     for (char **url = urls; *url; url++)
         has_blank |= !*g_strstrip(*url);
     if (options->credentials && !check_credentials(options->credentials, error))
-        return NULL;
-    natsOptions *settings = NULL;
-    natsConnection *connection = NULL;
+        return nullptr;
+    natsOptions *settings = nullptr;
+    natsConnection *connection = nullptr;
     natsStatus status = has_blank ? NATS_INVALID_ARG : natsOptions_Create(&settings); /* a blank would mean localhost */
     status = status ? status : set_behaviour(settings, urls);
     status = status ? status : set_security(settings, options);

@@ -21,7 +21,7 @@ void directory_free(Directory *directory)
 
 static Extent *last_extent(const GArray *extents)
 {
-    return extents->len ? &g_array_index(extents, Extent, extents->len - 1) : NULL;
+    return extents->len ? &g_array_index(extents, Extent, extents->len - 1) : nullptr;
 }
 
 uint64_t extents_length(const GArray *extents)

@@ -70,7 +70,7 @@ bool files_change(Files *files, Change change, Error *error)
 /* Its last message is sent with nothing else in flight, so it can never be a stray. */
 static bool write_listing(Files *files, Error *error)
 {
-    Buffer listing = {0};
+    Buffer listing = {};
     directory_save(&files->directory, &listing);
     uint64_t first = files->writer.sent + 1;
     Change write = {.kind = CHANGE_WRITE, .name = LISTING UPLOAD_SUFFIX, .body = buffer_bytes(&listing)};
@@ -140,7 +140,7 @@ void files_list(Files *files, GPtrArray *names)
     pthread_mutex_lock(&files->lock);
     GHashTableIter all;
     g_hash_table_iter_init(&all, files->directory.files);
-    for (void *name; g_hash_table_iter_next(&all, &name, NULL);)
+    for (void *name; g_hash_table_iter_next(&all, &name, nullptr);)
         g_ptr_array_add(names, g_strdup(name));
     pthread_mutex_unlock(&files->lock);
 }
@@ -162,12 +162,12 @@ uint64_t files_total_bytes(Files *files)
     return bytes;
 }
 
-/* NULL if there is no such file. */
+/* nullptr if there is no such file. */
 static GArray *find_extents(Files *files, const char *name, uint64_t offset, uint64_t end)
 {
     pthread_mutex_lock(&files->lock);
     const GArray *extents = g_hash_table_lookup(files->directory.files, name);
-    GArray *found = extents ? extents_between(extents, offset, end) : NULL;
+    GArray *found = extents ? extents_between(extents, offset, end) : nullptr;
     pthread_mutex_unlock(&files->lock);
     return found;
 }
@@ -259,7 +259,7 @@ static bool append_body(void *buffer, const Change *change)
 /* Sets `chain` to the owner of the listing's first message, which counted. */
 static bool load_listing(Files *files, uint64_t *chain, Error *error)
 {
-    StoredChange last = {0};
+    StoredChange last = {};
     Patience patience = patience_start(files->stream.connection, files->stream.patience);
     natsStatus status;
     do
@@ -273,7 +273,7 @@ static bool load_listing(Files *files, uint64_t *chain, Error *error)
     if (range.last > files->writer.confirmed)
         return writer_report_deposed(&files->stream, error);
 
-    Buffer listing = {0};
+    Buffer listing = {};
     bool loaded = stream_read(&files->stream, &range, 1, append_body, &listing, error) &&
                   (directory_load(&files->directory, buffer_bytes(&listing)) ||
                    error_set(error, ERROR_NOT_FOUND, "the NATS stream %s is damaged at message %" PRIu64,
@@ -301,9 +301,9 @@ static bool replay_change(void *context, const Change *change)
 bool files_open(Files *files, natsConnection *connection, const JetStreamOptions *options, Error *error)
 {
     *files = (Files){.listed_from = 1};
-    pthread_mutex_init(&files->lock, NULL);
-    pthread_mutex_init(&files->sweeping, NULL);
-    pthread_cond_init(&files->turn_passed, NULL);
+    pthread_mutex_init(&files->lock, nullptr);
+    pthread_mutex_init(&files->sweeping, nullptr);
+    pthread_cond_init(&files->turn_passed, nullptr);
     directory_init(&files->directory);
     if (!stream_open(&files->stream, connection, options, error) || !writer_open(&files->writer, &files->stream, error))
         return false;

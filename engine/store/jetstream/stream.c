@@ -24,7 +24,7 @@ bool stream_report_silence(const Stream *stream, const char *cause, Error *error
 
 static natsStatus create(const Stream *stream, int replicas, jsStreamInfo **info)
 {
-    g_autofree char *subjects = g_strconcat(stream->name, ".>", NULL);
+    g_autofree char *subjects = g_strconcat(stream->name, ".>", nullptr);
     jsStreamConfig config;
     jsStreamConfig_Init(&config);
     config.Name = stream->name;
@@ -36,7 +36,7 @@ static natsStatus create(const Stream *stream, int replicas, jsStreamInfo **info
     config.Discard = js_DiscardNew;
     config.DenyPurge = true;
     config.AllowDirect = true;
-    return js_AddStream(info, stream->jetstream, &config, NULL, NULL);
+    return js_AddStream(info, stream->jetstream, &config, nullptr, nullptr);
 }
 
 static bool check_config(const Stream *stream, const jsStreamConfig *config, Error *error)
@@ -59,8 +59,8 @@ bool stream_open(Stream *stream, natsConnection *connection, const JetStreamOpti
 {
     *stream = (Stream){.connection = connection,
                        .name = g_strdup(options->stream),
-                       .change_subject = g_strconcat(options->stream, ".change", NULL),
-                       .listing_subject = g_strconcat(options->stream, ".listing", NULL),
+                       .change_subject = g_strconcat(options->stream, ".change", nullptr),
+                       .listing_subject = g_strconcat(options->stream, ".listing", nullptr),
                        .acknowledged = options->acknowledged,
                        .patience = options->patience ? options->patience : DEFAULT_PATIENCE_MILLIS};
     natsStatus status = natsConnection_JetStream(&stream->jetstream, connection, &(jsOptions){.Wait = REQUEST_MILLIS});
@@ -68,8 +68,8 @@ bool stream_open(Stream *stream, natsConnection *connection, const JetStreamOpti
         return stream_report_silence(stream, natsStatus_GetText(status), error);
     Patience patience = patience_start(connection, stream->patience);
     do {
-        g_autoptr(jsStreamInfo) info = NULL;
-        status = js_GetStreamInfo(&info, stream->jetstream, stream->name, NULL, NULL);
+        g_autoptr(jsStreamInfo) info = nullptr;
+        status = js_GetStreamInfo(&info, stream->jetstream, stream->name, nullptr, nullptr);
         if (status == NATS_NOT_FOUND)
             status = create(stream, options->replicas, &info);
         if (status == NATS_OK)
@@ -88,8 +88,8 @@ void stream_close(Stream *stream)
 
 natsStatus stream_last_sequence(const Stream *stream, uint64_t *sequence)
 {
-    g_autoptr(jsStreamInfo) info = NULL;
-    natsStatus status = js_GetStreamInfo(&info, stream->jetstream, stream->name, NULL, NULL);
+    g_autoptr(jsStreamInfo) info = nullptr;
+    natsStatus status = js_GetStreamInfo(&info, stream->jetstream, stream->name, nullptr, nullptr);
     if (status == NATS_OK)
         *sequence = info->State.LastSeq;
     return status;
@@ -97,9 +97,9 @@ natsStatus stream_last_sequence(const Stream *stream, uint64_t *sequence)
 
 void stream_depose_leader(const Stream *stream)
 {
-    g_autofree char *subject = g_strconcat("$JS.API.STREAM.LEADER.STEPDOWN.", stream->name, NULL);
-    g_autoptr(natsMsg) answer = NULL;
-    (void)natsConnection_Request(&answer, stream->connection, subject, NULL, 0, REQUEST_MILLIS);
+    g_autofree char *subject = g_strconcat("$JS.API.STREAM.LEADER.STEPDOWN.", stream->name, nullptr);
+    g_autoptr(natsMsg) answer = nullptr;
+    (void)natsConnection_Request(&answer, stream->connection, subject, nullptr, 0, REQUEST_MILLIS);
 }
 
 /* A broker that is starting may not know the stream yet, which says nothing of the message. */
@@ -112,17 +112,18 @@ static natsStatus keep(natsStatus status, natsMsg *message, jsErrCode code, Stor
 
 natsStatus stream_get(const Stream *stream, uint64_t sequence, StoredChange *stored)
 {
-    natsMsg *message = NULL;
+    natsMsg *message = nullptr;
     jsErrCode code = 0;
-    natsStatus status = js_GetMsg(&message, stream->jetstream, stream->name, sequence, NULL, &code);
+    natsStatus status = js_GetMsg(&message, stream->jetstream, stream->name, sequence, nullptr, &code);
     return keep(status, message, code, stored);
 }
 
 natsStatus stream_get_last_listing(const Stream *stream, StoredChange *stored)
 {
-    natsMsg *message = NULL;
+    natsMsg *message = nullptr;
     jsErrCode code = 0;
-    natsStatus status = js_GetLastMsg(&message, stream->jetstream, stream->name, stream->listing_subject, NULL, &code);
+    natsStatus status =
+        js_GetLastMsg(&message, stream->jetstream, stream->name, stream->listing_subject, nullptr, &code);
     return keep(status, message, code, stored);
 }
 
@@ -144,7 +145,7 @@ static uint64_t next_sequence(RangeWalk *walk)
 
 typedef struct {
     uint64_t sequence;
-    StoredChange answer; /* its message is NULL until one comes */
+    StoredChange answer; /* its message is nullptr until one comes */
 } Slot;
 
 /* Any replica answers a direct get, and quickly, but it may lag. The leader has the last word. */
@@ -186,16 +187,16 @@ static bool await_slot(Calls *calls, Slot *slots, uint64_t awaited, uint64_t sen
 
 static void ask_directly(const Stream *stream, Calls *calls, uint64_t number, uint64_t sequence)
 {
-    g_autofree char *subject = g_strconcat("$JS.API.DIRECT.GET.", stream->name, NULL);
+    g_autofree char *subject = g_strconcat("$JS.API.DIRECT.GET.", stream->name, nullptr);
     g_autofree char *request = g_strdup_printf("{\"seq\":%" PRIu64 "}", sequence);
-    calls_send(calls, number, subject, NULL, bytes_of(request));
+    calls_send(calls, number, subject, nullptr, bytes_of(request));
 }
 
 bool stream_read(const Stream *stream, const SequenceRange *ranges, size_t count, ChangeVisitor *visit, void *context,
                  Error *error)
 {
     Calls calls = calls_open(stream->connection);
-    Slot slots[READS_IN_FLIGHT] = {0};
+    Slot slots[READS_IN_FLIGHT] = {};
     RangeWalk walk = {ranges, ranges + count, 0};
     bool sound = true, wanted = true;
     for (uint64_t visited = 0, sent = 0; sound && wanted; visited++) {
@@ -227,7 +228,7 @@ static bool is_gone(const natsMsg *answer)
 
 size_t stream_delete(const Stream *stream, const SequenceRange *ranges, size_t count)
 {
-    g_autofree char *subject = g_strconcat("$JS.API.STREAM.MSG.DELETE.", stream->name, NULL);
+    g_autofree char *subject = g_strconcat("$JS.API.STREAM.MSG.DELETE.", stream->name, nullptr);
     Calls calls = calls_open(stream->connection);
     RangeWalk walk = {ranges, ranges + count, 0};
     size_t gone = 0;
@@ -235,7 +236,7 @@ size_t stream_delete(const Stream *stream, const SequenceRange *ranges, size_t c
         size_t sent = 0;
         for (uint64_t sequence; sent < DELETES_IN_FLIGHT && (sequence = next_sequence(&walk)); sent++) {
             g_autofree char *request = g_strdup_printf("{\"seq\":%" PRIu64 ",\"no_erase\":true}", sequence);
-            calls_send(&calls, sequence, subject, NULL, bytes_of(request));
+            calls_send(&calls, sequence, subject, nullptr, bytes_of(request));
         }
         for (uint64_t number; all && sent > 0; sent--) {
             g_autoptr(natsMsg) answer = calls_next(&calls, &number);

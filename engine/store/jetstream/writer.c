@@ -22,7 +22,7 @@ bool writer_report_deposed(const Stream *stream, Error *error)
 static void publish(Writer *writer, uint64_t sequence, const char *subject, const char *header, Bytes body)
 {
     g_autofree char *expected = g_strdup_printf("%" PRIu64, sequence - 1);
-    Header headers[] = {{"Nats-Expected-Last-Sequence", expected}, {CHANGE_HEADER, header}, {0}};
+    Header headers[] = {{"Nats-Expected-Last-Sequence", expected}, {CHANGE_HEADER, header}, {}};
     calls_send(&writer->calls, sequence, subject, headers, body);
 }
 
@@ -34,7 +34,7 @@ static Outcome offer_claims(Writer *writer, SequenceRange range)
     writer->calls = calls_open(writer->stream->connection);
     for (uint64_t sequence = range.first; sequence <= range.last; sequence++) {
         g_autofree char *header = change_header(&(Change){writer->owner, sequence, .kind = CHANGE_CLAIM});
-        publish(writer, sequence, writer->stream->change_subject, header, (Bytes){0});
+        publish(writer, sequence, writer->stream->change_subject, header, (Bytes){});
     }
     for (uint64_t sequence = 0, landed = 0;;) {
         g_autoptr(natsMsg) answer = calls_next(&writer->calls, &sequence);
@@ -90,7 +90,7 @@ bool writer_open(Writer *writer, const Stream *stream, Error *error)
     *writer = (Writer){.stream = stream, .owner = (uint64_t)g_rand_int(random) << 32 | g_rand_int(random) | 1};
     Patience patience = patience_start(stream->connection, stream->patience);
     uint64_t claims = FEWEST_CLAIMS;
-    Outcome outcome = {0};
+    Outcome outcome = {};
     do {
         uint64_t last;
         natsStatus status = ask_leader(writer, stream->acknowledged ? *stream->acknowledged : 0, &last);
@@ -154,7 +154,7 @@ static natsStatus resolve(Writer *writer)
     uint64_t last;
     natsStatus status = ask_leader(writer, writer->confirmed, &last);
     while (status == NATS_OK && writer->confirmed < MIN(last, writer->sent)) {
-        StoredChange found = {0};
+        StoredChange found = {};
         status = stream_get(writer->stream, writer->confirmed + 1, &found);
         if (status == NATS_OK && found.change.owner != writer->owner)
             status = NATS_NOT_FOUND;
