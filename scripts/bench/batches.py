@@ -1,10 +1,11 @@
 """Requests of several sizes from wrk, each synced, beside a libmicrohttpd handler that does nothing."""
 
 import subprocess
+from functools import partial
 from pathlib import Path
 
 from events import generate
-from load import query, timed, tumbling
+from load import Cost, beside, query, timed, tumbling
 from report import at_least, expect, row, table
 from service import Service, cpu_seconds_of
 from settings import BUILD, HERE, Settings
@@ -21,18 +22,18 @@ def drive(url: str, body: Path, connections: int) -> tuple[int, float]:
     return replies, replies / microseconds * 1e6
 
 
-def time_empty(body: Path, connections: int) -> tuple[float, float]:
-    """Requests a second, and CPU seconds for each."""
+def time_empty(body: Path, connections: int) -> Cost:
+    """For each request."""
     with subprocess.Popen([BUILD / "bench/empty_server"], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             replies, rate = drive(f"http://127.0.0.1:{int(server.stdout.readline())}/", body, connections)
-            return rate, cpu_seconds_of(server.pid) / replies
+            return Cost(1 / rate, cpu_seconds_of(server.pid) / replies)
         finally:
             server.kill()
 
 
-def time_tidemark(body: Path, size: int, connections: int) -> tuple[float, float]:
+def time_tidemark(body: Path, size: int, connections: int) -> Cost:
     with Service() as service:
         # The same body comes again and again, so its window must stay open.
         service.define(query(watermark={"delay": "1h"}, window=tumbling("1m")))
@@ -42,18 +43,18 @@ def time_tidemark(body: Path, size: int, connections: int) -> tuple[float, float
         unanswered = status["events"] / size - replies
         expect("whether each acknowledged event was counted once", 0 <= unanswered <= connections, True)
         expect("the number of late and invalid events", status["late"] + status["invalid"], 0)
-        return rate, cost.cpu / replies
+        return Cost(1 / rate, cost.cpu / replies)
 
 
 def run(settings: Settings) -> None:
-    columns = "Requests/s", "Events/s", "CPU µs a request", "Empty handler: requests/s", "CPU µs", "Ratio", "Goal"
+    columns = "Requests/s", "Events/s", "CPU µs a request", "Rate beside an empty handler", "Goal"
     table("Batch sizes", "Events × connections", *columns)
     for size, connections in CASES:
         if not settings.wants(name := f"{size:,} × {connections}"):
             continue
         body = generate(settings, "plain", size).path
-        empty, empty_cpu = time_empty(body, connections)
-        rate, cpu = time_tidemark(body, size, connections)
-        goal = at_least(rate / empty, 0.5) if (size, connections) == (1, 64) else ""
-        figures = f"{rate:,.0f}", f"{rate * size:,.0f}", f"{cpu * 1e6:,.0f}", f"{empty:,.0f}", f"{empty_cpu * 1e6:,.0f}"
-        row(name, *figures, f"{rate / empty:.2f}x", goal)
+        empty = partial(time_empty, body, connections)
+        cost, ratio = beside(settings, empty, partial(time_tidemark, body, size, connections))
+        goal = at_least(1 / ratio.seconds, 0.5) if (size, connections) == (1, 64) else ""
+        figures = f"{1 / cost.seconds:,.0f}", f"{size / cost.seconds:,.0f}", f"{cost.cpu * 1e6:,.0f}"
+        row(name, *figures, f"{1 / ratio.seconds:.2f}x", goal)

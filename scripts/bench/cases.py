@@ -5,7 +5,7 @@ from functools import cache
 from typing import NamedTuple
 
 from events import Events, generate
-from load import Cost, expect_bids, query, time_queries
+from load import EVEN, Cost, Trial, beside, best, expect_bids, queries_trial, query
 from report import at_most, row, table
 from service import Json, Service
 from settings import Settings
@@ -37,24 +37,25 @@ def compare(settings: Settings, title: str, cases: Sequence[Case], goal: float |
     events_of = cache(lambda shape, size: generate(settings, shape, size))
     results = {}
 
-    def cost_per_event(case: Case, size: int) -> Cost:
+    def per_event(case: Case, size: int) -> Trial:
         events = events_of(case.shape, size)
 
         def check(service: Service) -> None:
             results[case.name] = service.status()["results"]
             case.check(service, events)
 
-        cost = time_queries(settings, events, [case.definition, *case.downstream], check, case.streams)
-        return cost.per(size * len(case.streams))
+        return queries_trial(events, [case.definition, *case.downstream], check, case.streams, size * len(case.streams))
+
+    def show(name: str, cost: Cost, small: Cost, large: Cost, verdict: str) -> None:
+        figures = [f"{ratio:.1f}x" for ratio in (small.seconds, large.seconds, large.cpu)]
+        row(name, f"{results[name]:,}", f"{cost.seconds * 1e9:,.0f}", *figures, *([verdict] if goal else []))
 
     ratios = [f"Time at {size:,}" for size in sizes]
-    table(title, "Query", "Results", "ns an event", "CPU ns", *ratios, "CPU", *(["Goal"] if goal else []))
+    table(title, "Query", "Results", "ns an event", *ratios, "CPU", *(["Goal"] if goal else []))
     plain = Case("plain tumbling", query())
-    base = [cost_per_event(plain, size) for size in sizes]
-    for case in [plain, *(each for each in cases if settings.wants(each.name))]:
-        small, large = base if case is plain else (cost_per_event(case, size) for size in sizes)
-        times = small.seconds / base[0].seconds, large.seconds / base[1].seconds
-        figures = [f"{ratio:.1f}x" for ratio in (*times, large.cpu / base[1].cpu)]
-        each = f"{large.seconds * 1e9:,.0f}", f"{large.cpu * 1e9:,.0f}"
-        verdict = ["" if case is plain else at_most(max(times), goal)] if goal else []
-        row(case.name, f"{results[case.name]:,}", *each, *figures, *verdict)
+    bases = [per_event(plain, size) for size in sizes]
+    show(plain.name, best(bases[1]() for _ in range(settings.runs)), EVEN, EVEN, "")
+    for case in (each for each in cases if settings.wants(each.name)):
+        _, small = beside(settings, bases[0], per_event(case, sizes[0]))
+        cost, large = beside(settings, bases[1], per_event(case, sizes[1]))
+        show(case.name, cost, small, large, at_most(max(small.seconds, large.seconds), goal) if goal else "")

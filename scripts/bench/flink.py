@@ -66,18 +66,33 @@ def time_flink(settings: Settings, events: Events, workload: Workload, results: 
     return float(peer["events_per_s"])
 
 
+class Round(NamedTuple):
+    ratio: float
+    rate: float
+    memory: float
+    peer: float
+
+
+def play_round(settings: Settings, events: Events, workload: Workload) -> Round:
+    rate, memory, results = time_tidemark(settings, events, workload)
+    peer = time_flink(settings, events, workload, results)
+    return Round(rate / peer, rate, memory, peer)
+
+
 def run(settings: Settings) -> None:
     if not (shutil.which("javac") and shutil.which("micromamba")):
         print("\nThe comparison with Flink is left out: it needs a JDK 17 and micromamba.")
         return
     events, ratios = generate(settings, "plain", settings.scaled(4_000_000)), []
-    table("Beside Flink", "Workload", "Tidemark, events/s", "Peak MiB", "Flink, events/s", "Ratio", "Goal")
+    columns = "Tidemark, events/s", "Peak MiB", "Flink, events/s"
+    table("Beside Flink", "Workload", *columns, "Ratio", "Range", "Goal")
     for workload in (each for each in WORKLOADS if settings.wants(each.name)):
-        rate, memory, results = time_tidemark(settings, events, workload)
-        peer = time_flink(settings, events, workload, results)
-        ratios.append(ratio := rate / peer)
-        goal = at_least(ratio, workload.goal)
-        row(workload.name, millions(rate), f"{memory:.0f}", millions(peer), f"{ratio:.1f}x", goal)
+        rounds = sorted(play_round(settings, events, workload) for _ in range(settings.runs))
+        middle = statistics.median_low(rounds)
+        ratios.append(middle.ratio)
+        rates = millions(middle.rate), f"{middle.memory:.0f}", millions(middle.peer)
+        spread = f"{rounds[0].ratio:.1f} to {rounds[-1].ratio:.1f}"
+        row(workload.name, *rates, f"{middle.ratio:.1f}x", spread, at_least(middle.ratio, workload.goal))
     if ratios:
         mean = statistics.geometric_mean(ratios)
-        row("geometric mean", "", "", "", f"{mean:.1f}x", at_least(mean, 4))
+        row("geometric mean", "", "", "", f"{mean:.1f}x", "", at_least(mean, 4))

@@ -1,11 +1,13 @@
 """The usual query, posting to it from four sources, and timing that."""
 
+import itertools
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from statistics import median
 
 from events import Events, Span
 from report import expect
@@ -78,21 +80,39 @@ def timed(service: Service) -> Iterator[Cost]:
     cost.seconds, cost.cpu = time.perf_counter() - began, service.cpu_seconds() - cpu
 
 
+EVEN = Cost(1, 1)  # the base's ratio to itself
+
+
 def best(costs: Iterable[Cost]) -> Cost:
     runs = list(costs)
     return Cost(min(run.seconds for run in runs), min(run.cpu for run in runs))
 
 
-def time_queries(
-    settings: Settings,
+Trial = Callable[[], Cost]
+
+
+def beside(settings: Settings, base: Trial, trial: Trial) -> tuple[Cost, Cost]:
+    """The trial's best cost, and its median ratio to the base.
+
+    A shared machine's speed can halve within a minute, so each run is divided by a run of the base just before it.
+    """
+    pairs = [(base(), trial()) for _ in range(settings.runs)]
+    seconds = median(cost.seconds / before.seconds for before, cost in pairs)
+    cpu = median(cost.cpu / before.cpu for before, cost in pairs)
+    return best(cost for _, cost in pairs), Cost(seconds, cpu)
+
+
+def queries_trial(
     events: Events,
     definitions: Sequence[Json],
     check: Callable[[Service], None],
     streams: Sequence[str] = ("bids",),
-) -> Cost:
-    """From the first byte posted until every window has closed and its result is durable."""
+    units: int = 1,
+) -> Trial:
+    """From the first byte posted until every window has closed and its result is durable. Checks the first run."""
+    runs = itertools.count()
 
-    def once(number: int) -> Cost:
+    def once() -> Cost:
         with Service() as service:
             for definition in definitions:
                 service.define(definition)
@@ -100,11 +120,11 @@ def time_queries(
                 post(service, events, streams)
                 for definition in definitions:
                     service.flush(definition["name"])
-            if number == 0:
+            if next(runs) == 0:
                 check(service)
-            return cost
+            return cost.per(units)
 
-    return best(map(once, range(settings.runs)))
+    return once
 
 
 def values(pages: Iterable[bytes], name: str) -> Iterator[float]:

@@ -27,7 +27,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", default=SECTIONS.split(), help=SECTIONS)
     parser.add_argument("--cases", default="", help="only the rows whose name matches this regular expression")
     parser.add_argument("--scale", type=float, default=1, help="multiplies the number of events")
-    parser.add_argument("--runs", type=int, default=3, help="the best of this many counts")
+    parser.add_argument("--runs", type=int, default=3, help="how often each measurement is made")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS.split()):

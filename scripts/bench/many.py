@@ -1,9 +1,10 @@
 """Many queries on one stream, many streams, and what an idle server costs."""
 
 import time
+from functools import partial
 
 from events import Events, generate
-from load import SOURCES, Cost, best, expect_bids, post_each, query, time_queries, timed, tumbling, values
+from load import SOURCES, Cost, Trial, beside, expect_bids, post_each, queries_trial, query, timed, tumbling, values
 from report import at_most, expect, millions, row, table
 from service import Service
 from settings import Settings
@@ -11,14 +12,14 @@ from settings import Settings
 IDLE_SECONDS = 3
 
 
-def time_shared_stream(settings: Settings, events: Events, count: int) -> Cost:
+def shared_stream(events: Events, count: int) -> Trial:
     definitions = [query(name=f"q{n}", window=tumbling(f"{10 + n}s")) for n in range(count)]
 
     def check(service: Service) -> None:
         for definition in definitions:
             expect_bids(service, events.count, definition["name"])
 
-    return time_queries(settings, events, definitions, check)
+    return queries_trial(events, definitions, check)
 
 
 def time_streams(events: Events, count: int) -> Cost:
@@ -37,20 +38,17 @@ def time_streams(events: Events, count: int) -> Cost:
 
 
 def compare_busy(settings: Settings) -> None:
-    def show(name: str, cost: Cost, base: Cost, goal: float | None = None) -> None:
-        ratio = cost.seconds / base.seconds
-        rate = millions(events.count / cost.seconds)
-        row(name, rate, f"{ratio:.1f}x", f"{cost.cpu / base.cpu:.1f}x", at_most(ratio, goal) if goal else "")
+    def show(name: str, base: Trial, trial: Trial, goal: float | None = None) -> None:
+        cost, ratio = beside(settings, base, trial)
+        verdict = at_most(ratio.seconds, goal) if goal else ""
+        row(name, millions(events.count / cost.seconds), f"{ratio.seconds:.1f}x", f"{ratio.cpu:.1f}x", verdict)
 
-    table("Many queries and streams", "Load", "Events/s", "Time", "CPU", "Goal")
+    table("Many queries and streams", "Load", "Events/s", "Time beside one", "CPU beside one", "Goal")
     events = generate(settings, "plain", settings.scaled(4_000_000))
-    one = time_shared_stream(settings, events, 1)
-    show("one query", one, one)
-    show("ten queries on one stream", time_shared_stream(settings, events, 10), one, 3)
+    show("ten queries on one stream", shared_stream(events, 1), shared_stream(events, 10), 3)
     events = generate(settings, "plain", events.count, body_size=64 << 10)
-    one, thousand = (best(time_streams(events, count) for _ in range(settings.runs)) for count in (1, 1000))
-    show("one stream, 64 KiB batches", one, one)
-    show("1,000 streams with a query each", thousand, one)
+    one, thousand = (partial(time_streams, events, count) for count in (1, 1000))
+    show("1,000 streams with a query each, 64 KiB batches", one, thousand)
 
 
 def show_idle(count: int) -> None:

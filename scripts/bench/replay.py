@@ -4,7 +4,7 @@ import signal
 import time
 
 from events import Events, generate
-from load import Cost, best, expect_bids, post, query, time_queries, timed, tumbling
+from load import Cost, beside, expect_bids, post, queries_trial, query, timed, tumbling
 from report import at_most, expect, millions, row, table
 from service import Service, await_true
 from settings import Settings
@@ -24,12 +24,11 @@ def time_backfill(events: Events) -> Cost:
 
 def compare_backfill(settings: Settings) -> None:
     events = generate(settings, "plain", settings.scaled(4_000_000))
-    live = time_queries(settings, events, [query()], lambda service: expect_bids(service, events.count))
-    backfill = best(time_backfill(events) for _ in range(settings.runs))
-    table("Backfill", "Input", "Events/s", "Time", "CPU")
-    for name, cost in ("posted live", live), ("retained, read by a new query", backfill):
-        ratios = f"{cost.seconds / live.seconds:.1f}x", f"{cost.cpu / live.cpu:.1f}x"
-        row(name, millions(events.count / cost.seconds), *ratios)
+    live = queries_trial(events, [query()], lambda service: expect_bids(service, events.count))
+    cost, ratio = beside(settings, live, lambda: time_backfill(events))
+    table("Backfill", "Input", "Events/s", "Time beside posting it live", "CPU")
+    ratios = f"{ratio.seconds:.1f}x", f"{ratio.cpu:.1f}x"
+    row("retained, read by a new query", millions(events.count / cost.seconds), *ratios)
 
 
 def time_restart(service: Service, how: signal.Signals, events: int) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from events import Events, generate
-from load import Cost, query, time_queries, totals, values
+from load import Trial, beside, best, queries_trial, query, totals, values
 from report import at_most, expect, expect_near, row, table
 from service import Json, Service
 from settings import Settings
@@ -56,27 +56,26 @@ SHAPES = [
 ]
 
 
-def cost_per_byte(settings: Settings, shape: Shape, events: Events) -> Cost:
+def per_byte(shape: Shape, events: Events) -> Trial:
     def check(service: Service) -> None:
         pages = list(service.pages())
         expect("the number of bids", sum(values(pages, "bids")), events.count)
         expect_near("the total", sum(values(pages, "total")), events.total * shape.price_unit)
 
-    return time_queries(settings, events, [shape.definition], check).per(events.json_bytes)
+    return queries_trial(events, [shape.definition], check, units=events.json_bytes)
 
 
 def run(settings: Settings) -> None:
     table("Shapes of input", "Input", "MB/s of JSON", "Time beside plain", "CPU beside plain", "Goal")
     plain = Shape("plain")
     plain_events = generate(settings, plain.generated, settings.scaled(plain.events))
-    base = cost_per_byte(settings, plain, plain_events)
-    row(plain.name, f"{1e-6 / base.seconds:,.0f}", "1.0x", "1.0x", "")
+    base = per_byte(plain, plain_events)
+    row(plain.name, f"{1e-6 / best(base() for _ in range(settings.runs)).seconds:,.0f}", "1.0x", "1.0x", "")
     for shape in (each for each in SHAPES if settings.wants(each.name)):
         events = plain_events
         if shape.generated != plain.generated:
             events = generate(settings, shape.generated, settings.scaled(shape.events))
-        cost = cost_per_byte(settings, shape, events.recoded(shape.recode, shape.encoding) if shape.recode else events)
-        ratio = cost.seconds / base.seconds
-        row(
-            shape.name, f"{1e-6 / cost.seconds:,.0f}", f"{ratio:.1f}x", f"{cost.cpu / base.cpu:.1f}x", at_most(ratio, 2)
-        )
+        trial = per_byte(shape, events.recoded(shape.recode, shape.encoding) if shape.recode else events)
+        cost, ratio = beside(settings, base, trial)
+        ratios = f"{ratio.seconds:.1f}x", f"{ratio.cpu:.1f}x"
+        row(shape.name, f"{1e-6 / cost.seconds:,.0f}", *ratios, at_most(ratio.seconds, 2))
