@@ -52,7 +52,7 @@ static const Transport transport = {.header = find_header, .wake = worker_wake};
 
 /* ---- Connections ---- */
 
-/* A connection's state is non-nullptr if it came past the limit. */
+/* A connection's state is set if it came past the limit. */
 void call_on_connection(void *context, struct MHD_Connection *connection, void **state,
                         enum MHD_ConnectionNotificationCode event)
 {

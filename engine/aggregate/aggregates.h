@@ -38,8 +38,7 @@ void aggregates_clear(const Aggregates *aggregates, void *state, size_t *heap_by
  * changes no later result. */
 const Value *const *aggregates_finish(const Aggregates *aggregates, void *const *states, size_t count, Arena *scratch);
 /* The same for one state, but with nullptr for each output that the noted condition does not read. A condition is
- * tested after each event, when finishing a collection or a sketch for nothing would cost far more than the event did.
- */
+ * tested after each event, when finishing a collection or a sketch for nothing would cost far more than the event. */
 const Value *const *aggregates_finish_for_condition(const Aggregates *aggregates, void *state, Arena *scratch);
 
 void aggregates_save(const Aggregates *aggregates, const void *state, Buffer *out);

@@ -17,5 +17,5 @@ typedef enum {
     QUANTITY_TOO_LARGE,
 } QuantityResult;
 
-/* Reads a decimal number and one of the units (ended by a nullptr name) at *text, and moves past them. */
+/* Reads a decimal number and one of the units (ended by one without a name) at *text, and moves past them. */
 QuantityResult quantity_read(const char **text, const Unit *units, uint64_t most, uint64_t *amount);

@@ -80,6 +80,5 @@ static inline unsigned string_stops(const char *at)
 
 /* Past a member's name and its colon, to its value; or nullptr and the place of the fault. */
 const char *scan_name(const char *at, const char *end, Bytes *name, const char **fault);
-/* Past any value, which may hold `depth` levels of objects and arrays. If it is malformed, gives nullptr and the place.
- */
+/* Past any value, which may hold `depth` levels of objects and arrays. If malformed, gives nullptr and the place. */
 const char *scan_value(const char *at, const char *end, int depth, const char **fault);

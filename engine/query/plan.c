@@ -40,7 +40,7 @@ static void add_stream(Plan *plan, const char *name, Side side)
     plan->streams[index].feeds[side] = true;
 }
 
-/* A nullptr follows the names. */
+/* nullptr follows the names. */
 static void list_streams(Plan *plan)
 {
     const QuerySpec *spec = &plan->spec;

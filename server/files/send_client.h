@@ -11,6 +11,5 @@ typedef struct SendClient SendClient;
 SendClient *send_client_new(const Options *options, const char *stream, Error *error);
 void send_client_free(SendClient *client);
 
-/* The receipt, for cJSON_Delete, or nullptr. ERROR_INVALID and ERROR_TOO_LARGE blame the batch. `key` may be nullptr.
- */
+/* The receipt, for cJSON_Delete, or nullptr. ERROR_INVALID and ERROR_TOO_LARGE blame the batch. `key` is optional. */
 cJSON *send_client_post(SendClient *client, Bytes batch, const char *key, bool hold, Error *error);

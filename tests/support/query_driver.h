@@ -22,12 +22,11 @@ typedef struct {
 #define DRIVER_START ((Stamp){1767225600000, HOUR})
 
 /* The name defaults to "q" and the stream to "s". The query starts with a tick at DRIVER_START. nullptr if the
- * definition is refused; with a nullptr `error` that aborts. */
+ * definition is refused; without an `error` that aborts. */
 QueryDriver *driver_new(const char *definition, Error *error);
 void driver_free(QueryDriver *driver);
 
-/* Applies any input, stamped with `now`. Its source defaults to "default"; `events` is the body of a batch, or nullptr.
- */
+/* Applies any input, stamped with `now`. Its source defaults to "default"; `events` is a batch's body, or nullptr. */
 void driver_apply(QueryDriver *driver, Input input, const char *events);
 /* A batch from the default source of the first stream. */
 void driver_send(QueryDriver *driver, const char *events);

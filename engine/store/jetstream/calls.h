@@ -19,7 +19,7 @@ typedef struct {
 
 Calls calls_open(natsConnection *connection);
 void calls_close(Calls *calls);
-/* One that cannot be sent is one more that gets no answer. `headers` is nullptr or ends with a nullptr name. */
+/* One that cannot be sent is one more that gets no answer. `headers` is nullptr or ends with a nameless one. */
 void calls_send(Calls *calls, uint64_t number, const char *subject, const Header *headers, Bytes body);
 /* The next answer, or nullptr if none comes for a while. */
 natsMsg *calls_next(Calls *calls, uint64_t *number);
